@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(Ferrule VERSION 0.1.0 DESCRIPTION "An ONNX inference runtime" LANGUAGES C CXX)
+
+option(FERRULE_BUILD_TESTS "Build the C++ tests, the examples and the benchmark tools" ON)
+option(FERRULE_BUILD_PYTHON "Build the Python extension" OFF)
+option(FERRULE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/Layers.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+add_subdirectory(src)
+
+if(FERRULE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,364 @@
+/* Ferrule's C API.
+ *
+ * Errors     A function that can fail returns a status: NULL on success, else an object that the
+ *            caller releases. Results are written through the last arguments, on success only.
+ * Ownership  Each handle has a release function, which accepts NULL. An object keeps alive what it
+ *            needs, so handles may be released in any order. Pointers that a getter returns are
+ *            valid for as long as the handle that they came from.
+ * Threads    Environments and sessions may be used by any number of threads at once. Any other
+ *            object may be read by many threads, or changed by one.
+ * Text       Names, paths and messages are UTF-8.
+ */
+#ifndef FERRULE_FERRULE_H
+#define FERRULE_FERRULE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define FERRULE_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- The library ----------------------------------------------------------------------------- */
+
+/** The release, such as "0.1.0". */
+FERRULE_API const char* ferrule_version(void);
+
+/** The short name of the provider at `index`, or NULL past the last. */
+FERRULE_API const char* ferrule_provider_name(size_t index);
+
+/** The operators that Ferrule runs, as JSON: [{"domain", "name", "since"}]. */
+FERRULE_API const char* ferrule_operators_json(void);
+
+/* ---- Statuses and text ----------------------------------------------------------------------- */
+
+typedef struct ferrule_status ferrule_status;
+
+typedef enum ferrule_code {
+  FERRULE_OK = 0,
+  FERRULE_INVALID_ARGUMENT = 1, /**< A wrong option, or a wrong input name, type or shape. */
+  FERRULE_NOT_FOUND = 2,        /**< A file or provider that is not there or cannot be opened. */
+  FERRULE_INVALID_FILE = 3,     /**< Bytes that are damaged or are not ONNX. */
+  FERRULE_INVALID_GRAPH = 4,    /**< A model that breaks the rules of ONNX; an unknown operator. */
+  FERRULE_UNSUPPORTED = 5,      /**< Valid ONNX that Ferrule does not implement. */
+  FERRULE_FAILED = 6,           /**< An operator or a system call failed. */
+  FERRULE_CANCELLED = 7,
+  FERRULE_OUT_OF_MEMORY = 8
+} ferrule_code;
+
+FERRULE_API ferrule_code ferrule_status_code(const ferrule_status* status);
+FERRULE_API const char* ferrule_status_message(const ferrule_status* status);
+FERRULE_API void ferrule_status_release(ferrule_status* status);
+
+/** Releases a string that a function returned through `char**`. */
+FERRULE_API void ferrule_text_release(char* text);
+
+/* ---- Environments ---------------------------------------------------------------------------- */
+
+/** What sessions share: the thread pool, the logger, weights and scratch memory. */
+typedef struct ferrule_env ferrule_env;
+
+typedef enum ferrule_log_level {
+  FERRULE_LOG_DEBUG = 0,
+  FERRULE_LOG_INFO = 1,
+  FERRULE_LOG_WARNING = 2, /**< The default. */
+  FERRULE_LOG_ERROR = 3,
+  FERRULE_LOG_OFF = 4
+} ferrule_log_level;
+
+typedef void (*ferrule_log_callback)(void* user, ferrule_log_level level, const char* message);
+
+/** Zero in any field after the first means the default. Fields are only ever added at the end. */
+typedef struct ferrule_env_options {
+  size_t struct_size; /**< sizeof(ferrule_env_options) */
+  size_t threads;     /**< Callers included. Default: $FERRULE_THREADS, else the usable cores. */
+} ferrule_env_options;
+
+/** `options` may be NULL. */
+FERRULE_API ferrule_status* ferrule_env_create(const ferrule_env_options* options,
+                                               ferrule_env** env);
+FERRULE_API void ferrule_env_release(ferrule_env* env);
+
+FERRULE_API size_t ferrule_env_threads(const ferrule_env* env);
+
+/** The instruction set of the CPU provider's kernels, such as "avx2". */
+FERRULE_API const char* ferrule_env_instruction_set(const ferrule_env* env);
+
+FERRULE_API void ferrule_env_set_log_level(ferrule_env* env, ferrule_log_level level);
+
+/** Sends messages to `callback`, or with NULL to standard error. Once this returns, the previous
+ * callback is not running and never runs again. A callback must not call this function. */
+FERRULE_API void ferrule_env_set_log_callback(ferrule_env* env, ferrule_log_callback callback,
+                                              void* user);
+
+/* ---- Values ---------------------------------------------------------------------------------- */
+
+/** An input or output: a tensor, a sequence, a map, or an optional that holds nothing. An optional
+ * that holds something is passed as that thing. */
+typedef struct ferrule_value ferrule_value;
+
+typedef enum ferrule_value_kind {
+  FERRULE_VALUE_NONE = 0,
+  FERRULE_VALUE_TENSOR = 1,
+  FERRULE_VALUE_SEQUENCE = 2,
+  FERRULE_VALUE_MAP = 3
+} ferrule_value_kind;
+
+/** Numbered as in ONNX. In memory, an element of under eight bits has a byte to itself: its bits
+ * are the low ones and the others are zero. A string element is a ferrule_string. */
+typedef enum ferrule_element_type {
+  FERRULE_UNDEFINED = 0,
+  FERRULE_FLOAT32 = 1,
+  FERRULE_UINT8 = 2,
+  FERRULE_INT8 = 3,
+  FERRULE_UINT16 = 4,
+  FERRULE_INT16 = 5,
+  FERRULE_INT32 = 6,
+  FERRULE_INT64 = 7,
+  FERRULE_STRING = 8,
+  FERRULE_BOOL = 9,
+  FERRULE_FLOAT16 = 10,
+  FERRULE_FLOAT64 = 11,
+  FERRULE_UINT32 = 12,
+  FERRULE_UINT64 = 13,
+  FERRULE_COMPLEX64 = 14,
+  FERRULE_COMPLEX128 = 15,
+  FERRULE_BFLOAT16 = 16,
+  FERRULE_FLOAT8_E4M3FN = 17,
+  FERRULE_FLOAT8_E4M3FNUZ = 18,
+  FERRULE_FLOAT8_E5M2 = 19,
+  FERRULE_FLOAT8_E5M2FNUZ = 20,
+  FERRULE_UINT4 = 21,
+  FERRULE_INT4 = 22,
+  FERRULE_FLOAT4_E2M1 = 23,
+  FERRULE_FLOAT8_E8M0 = 24,
+  FERRULE_UINT2 = 25,
+  FERRULE_INT2 = 26,
+  FERRULE_FLOAT6_E2M3 = 27,
+  FERRULE_FLOAT6_E3M2 = 28
+} ferrule_element_type;
+
+/** Bytes that need not end in a zero. */
+typedef struct ferrule_string {
+  const char* data;
+  size_t size;
+} ferrule_string;
+
+/** The name that NumPy or ml_dtypes gives the type ("float32"), "string", or NULL if unknown. */
+FERRULE_API const char* ferrule_element_type_name(ferrule_element_type type);
+
+/** Bytes per element in memory, or 0 if the type is unknown. */
+FERRULE_API size_t ferrule_element_type_size(ferrule_element_type type);
+
+/** A row-major tensor that owns a copy of `data`, the text of strings included. With NULL for
+ * `data` it holds zeros. */
+FERRULE_API ferrule_status* ferrule_tensor_create(ferrule_element_type type, const int64_t* shape,
+                                                  size_t rank, const void* data,
+                                                  ferrule_value** tensor);
+
+/** A row-major tensor over the caller's `size` bytes, which are aligned for the element type and
+ * outlive the runs that use them. Ferrule writes to them only when the tensor is an output, and no
+ * result of a run refers to them. */
+FERRULE_API ferrule_status* ferrule_tensor_wrap(ferrule_element_type type, const int64_t* shape,
+                                                size_t rank, void* data, size_t size,
+                                                ferrule_value** tensor);
+
+/** Reads a serialised TensorProto, as in a .pb file. `name` may be NULL; otherwise it receives the
+ * name stored with the tensor, for ferrule_text_release. */
+FERRULE_API ferrule_status* ferrule_tensor_from_proto(const void* bytes, size_t size,
+                                                      ferrule_value** tensor, char** name);
+
+/** A sequence that shares the memory of `items`. */
+FERRULE_API ferrule_status* ferrule_sequence_create(const ferrule_value* const* items, size_t count,
+                                                    ferrule_value** sequence);
+
+/** A map that shares the memory of two tensors of rank 1 and equal length. */
+FERRULE_API ferrule_status* ferrule_map_create(const ferrule_value* keys,
+                                               const ferrule_value* values, ferrule_value** map);
+
+/** An optional that holds nothing. */
+FERRULE_API ferrule_status* ferrule_none_create(ferrule_value** none);
+
+FERRULE_API void ferrule_value_release(ferrule_value* value);
+FERRULE_API ferrule_value_kind ferrule_value_get_kind(const ferrule_value* value);
+
+/** The items of a sequence; 2 for a map, whose items are its keys and its values; else 0. */
+FERRULE_API size_t ferrule_value_item_count(const ferrule_value* value);
+
+/** A new handle that shares the item's memory. */
+FERRULE_API ferrule_status* ferrule_value_item(const ferrule_value* value, size_t index,
+                                               ferrule_value** item);
+
+/* For a value that is not a tensor, these give FERRULE_UNDEFINED, 0 or NULL. */
+FERRULE_API ferrule_element_type ferrule_tensor_element_type(const ferrule_value* tensor);
+FERRULE_API size_t ferrule_tensor_rank(const ferrule_value* tensor);
+FERRULE_API const int64_t* ferrule_tensor_shape(const ferrule_value* tensor);
+FERRULE_API size_t ferrule_tensor_element_count(const ferrule_value* tensor);
+FERRULE_API void* ferrule_tensor_data(const ferrule_value* tensor);
+
+/* ---- Where a model comes from ---------------------------------------------------------------- */
+
+/** An ONNX file or its bytes, with its external data. Making one reads nothing. */
+typedef struct ferrule_source ferrule_source;
+
+/** External data is looked for beside the file. */
+FERRULE_API ferrule_status* ferrule_source_from_path(const char* path, ferrule_source** source);
+
+/** The bytes must outlive the source. Sessions do not refer to them. */
+FERRULE_API ferrule_status* ferrule_source_from_memory(const void* bytes, size_t size,
+                                                       ferrule_source** source);
+
+/** Supplies the external data file that the model calls `location`. The bytes must outlive the
+ * source. */
+FERRULE_API ferrule_status* ferrule_source_add_external_data(ferrule_source* source,
+                                                             const char* location,
+                                                             const void* bytes, size_t size);
+
+/** Looks for external data files in `folder`. */
+FERRULE_API ferrule_status* ferrule_source_set_data_folder(ferrule_source* source,
+                                                           const char* folder);
+
+/** Replaces the initializer called `name` with a copy of `tensor`, of the same type and shape. */
+FERRULE_API ferrule_status* ferrule_source_add_initializer(ferrule_source* source, const char* name,
+                                                           const ferrule_value* tensor);
+
+FERRULE_API void ferrule_source_release(ferrule_source* source);
+
+/** Describes a model, whether or not it can run, as JSON for ferrule_text_release. Fails only if
+ * the bytes cannot be read as ONNX.
+ *
+ *   {"ir_version", "opsets": {DOMAIN: VERSION}, "producer_name", "producer_version", "graph_name",
+ *    "domain", "description", "metadata": {KEY: VALUE},
+ *    "inputs" and "outputs": [{"name", "type", "element_type", "shape"}],
+ *    "nodes", "parameters", "weight_bytes", "operators": {NAME: COUNT}, "problems": [TEXT]}
+ *
+ * A shape is null, or a list of sizes, names and nulls. `problems` holds everything that would
+ * stop the model from loading. */
+FERRULE_API ferrule_status* ferrule_source_inspect(const ferrule_source* source, char** json);
+
+/* ---- Sessions -------------------------------------------------------------------------------- */
+
+/** A model that is ready to run. It does not change after it is created. */
+typedef struct ferrule_session ferrule_session;
+typedef struct ferrule_session_options ferrule_session_options;
+
+typedef enum ferrule_optimization {
+  FERRULE_OPTIMIZE_NONE = 0,  /**< The graph as it is in the file. */
+  FERRULE_OPTIMIZE_BASIC = 1, /**< Constant folding and clean-up. */
+  FERRULE_OPTIMIZE_ALL = 2    /**< Fusions too. The default. */
+} ferrule_optimization;
+
+FERRULE_API ferrule_status* ferrule_session_options_create(ferrule_session_options** options);
+FERRULE_API void ferrule_session_options_release(ferrule_session_options* options);
+
+/** Caps the session's share of the environment's threads. With 0, the default, it may use all. */
+FERRULE_API ferrule_status* ferrule_session_options_set_threads(ferrule_session_options* options,
+                                                                size_t threads);
+FERRULE_API ferrule_status* ferrule_session_options_set_optimization(
+    ferrule_session_options* options, ferrule_optimization level);
+
+/** Appends a provider: "cpu" (also "CPUExecutionProvider"), which is the default, or "reference",
+ * which runs the portable kernels with no rewrites. An unknown name is FERRULE_NOT_FOUND. */
+FERRULE_API ferrule_status* ferrule_session_options_add_provider(ferrule_session_options* options,
+                                                                 const char* name);
+
+/** Gives a size to every input dimension that has this name, or this denotation. */
+FERRULE_API ferrule_status* ferrule_session_options_fix_dimension(ferrule_session_options* options,
+                                                                  const char* name, int64_t size);
+FERRULE_API ferrule_status* ferrule_session_options_fix_denotation(ferrule_session_options* options,
+                                                                   const char* denotation,
+                                                                   int64_t size);
+
+/** Seeds the random operators that have no seed of their own. */
+FERRULE_API ferrule_status* ferrule_session_options_set_seed(ferrule_session_options* options,
+                                                             int64_t seed);
+
+/** `options` may be NULL. */
+FERRULE_API ferrule_status* ferrule_session_create(ferrule_env* env, const ferrule_source* source,
+                                                   const ferrule_session_options* options,
+                                                   ferrule_session** session);
+FERRULE_API void ferrule_session_release(ferrule_session* session);
+
+/** An input or output as the model declares it. Fields are only ever added at the end. */
+typedef struct ferrule_port {
+  const char* name;
+  const char* type;        /**< As ONNX spells it: "tensor(float)", "seq(tensor(int64))" */
+  ferrule_value_kind kind; /**< For an optional, the kind of what it may hold. */
+  ferrule_element_type element_type;  /**< Of the tensor, a sequence's tensors or a map's values. */
+  int64_t rank;                       /**< -1 if unknown. */
+  const int64_t* shape;               /**< -1 where a size is not fixed. */
+  const char* const* dimension_names; /**< NULL where a dimension has no name. */
+} ferrule_port;
+
+typedef enum ferrule_port_role {
+  FERRULE_INPUTS = 0,
+  FERRULE_OUTPUTS = 1,
+  FERRULE_DEFAULTED_INPUTS = 2 /**< Inputs that have an initializer, and so may be left out. */
+} ferrule_port_role;
+
+FERRULE_API size_t ferrule_session_port_count(const ferrule_session* session,
+                                              ferrule_port_role role);
+
+/** NULL past the last. */
+FERRULE_API const ferrule_port* ferrule_session_port(const ferrule_session* session,
+                                                     ferrule_port_role role, size_t index);
+
+/** The model's own description, as JSON: {"ir_version", "opsets", "producer_name",
+ * "producer_version", "graph_name", "graph_description", "domain", "description",
+ * "model_version" (null if unset), "metadata": {KEY: VALUE}}. */
+FERRULE_API const char* ferrule_session_metadata_json(const ferrule_session* session);
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+typedef struct ferrule_run_options ferrule_run_options;
+
+/** Collects the time of each step of the runs that are given it, from any number of threads. */
+typedef struct ferrule_profile ferrule_profile;
+
+FERRULE_API ferrule_status* ferrule_run_options_create(ferrule_run_options** options);
+FERRULE_API void ferrule_run_options_release(ferrule_run_options* options);
+
+/** While set, runs with these options end with FERRULE_CANCELLED. Any thread may call this at any
+ * time. */
+FERRULE_API void ferrule_run_options_set_cancelled(ferrule_run_options* options, bool cancelled);
+
+/** Records runs with these options in `profile`, or with NULL nowhere. */
+FERRULE_API void ferrule_run_options_set_profile(ferrule_run_options* options,
+                                                 ferrule_profile* profile);
+
+/** Runs the model. `options` may be NULL.
+ *
+ * Where `outputs[i]` is NULL on entry, it receives a new value, which the caller releases and which
+ * shares no memory with anything else. Otherwise it is a tensor of the result's type and shape that
+ * overlaps no other input or output, and the result is written into it. */
+FERRULE_API ferrule_status* ferrule_session_run(const ferrule_session* session,
+                                                const ferrule_run_options* options,
+                                                const char* const* input_names,
+                                                const ferrule_value* const* inputs,
+                                                size_t input_count, const char* const* output_names,
+                                                ferrule_value** outputs, size_t output_count);
+
+FERRULE_API ferrule_status* ferrule_profile_create(ferrule_profile** profile);
+FERRULE_API void ferrule_profile_release(ferrule_profile* profile);
+
+/** Totals by step, in running order, as JSON for ferrule_text_release:
+ *
+ *   {"runs", "seconds", "steps": [{"name", "op", "kernel", "provider", "positions", "shape",
+ *                                  "calls", "seconds", "flops"}]}
+ *
+ * `positions` are those in the file of the nodes that the step stands for, and `shape` is that of
+ * its first output. `seconds` and `flops` are sums over all calls. */
+FERRULE_API ferrule_status* ferrule_profile_summary(const ferrule_profile* profile, char** json);
+
+/** Every step of every run as a JSON array of Chrome trace events, which Perfetto opens, for
+ * ferrule_text_release. Runs have "cat": "Session" and steps "cat": "Node". */
+FERRULE_API ferrule_status* ferrule_profile_trace(const ferrule_profile* profile, char** json);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* FERRULE_FERRULE_H */

@@ -1,0 +1,3 @@
+# The layers, lowest first. Each may use only those above it in this list.
+add_subdirectory(support)
+add_subdirectory(base)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+// What the library asks of the operating system, files and memory aside.
+
+namespace ferrule {
+
+/// Nanoseconds on a clock that never goes back.
+int64_t now_nanoseconds();
+
+/// The value of an environment variable, or nothing if it is unset or empty.
+std::optional<std::string> environment_variable(const char* name);
+
+/// The cores that this process may run on.
+size_t usable_cores();
+
+int64_t process_id();
+int64_t thread_id();
+
+/// Names the calling thread for debuggers and `top`, and leaves signals to the host's threads.
+void become_background_thread(const char* name);
+
+/// Sleeps while `word` holds `expected`. It may return early, so callers loop.
+void sleep_while_equal(const std::atomic<uint32_t>& word, uint32_t expected);
+
+/// Wakes up to `count` threads that sleep on `word`.
+void wake_sleepers(const std::atomic<uint32_t>& word, int count);
+
+/// Tells the core that the thread is in a spin loop.
+inline void pause_core() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("yield");
+#endif
+}
+
+}  // namespace ferrule

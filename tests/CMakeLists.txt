@@ -1,0 +1,9 @@
+find_package(GTest REQUIRED)
+
+# Tests of the inner layers. Whatever the public interfaces can reach is tested from Python.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+get_property(layers GLOBAL PROPERTY FERRULE_LAYERS)
+add_executable(unit_tests ${unit_sources})
+target_compile_options(unit_tests PRIVATE -O1)
+target_link_libraries(unit_tests PRIVATE ${layers} GTest::gtest_main)
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
