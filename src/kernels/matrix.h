@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ferrule::kernels {
+
+/// A matrix whose element (i, j) is `data[i * row_stride + j * column_stride]`. Swapping the
+/// strides transposes it. Kernels are fastest when one of them is 1.
+struct MatrixView {
+  const float* data = nullptr;
+  int64_t row_stride = 0;
+  int64_t column_stride = 1;
+
+  /// The part that starts at the given element.
+  MatrixView from(int64_t row, int64_t column) const {
+    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
+  }
+};
+
+}  // namespace ferrule::kernels
