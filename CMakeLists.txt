@@ -14,6 +14,10 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(src)
 
+if(FERRULE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(FERRULE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

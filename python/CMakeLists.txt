@@ -1,0 +1,39 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT
+  OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(staged_package ${CMAKE_CURRENT_BINARY_DIR}/ferrule)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+# The domain keeps nanobind's settings and type registry apart from those of other extensions.
+nanobind_add_module(ferrule_python NB_SUPPRESS_WARNINGS NB_DOMAIN ferrule ${sources})
+target_link_libraries(ferrule_python PRIVATE Python::NumPy)
+if(TARGET ferrule)
+  target_link_libraries(ferrule_python PRIVATE ferrule)
+else()
+  target_include_directories(ferrule_python PRIVATE ${PROJECT_SOURCE_DIR}/include)
+endif()
+set_target_properties(ferrule_python PROPERTIES
+  OUTPUT_NAME _native
+  LIBRARY_OUTPUT_DIRECTORY ${staged_package}
+  INSTALL_RPATH $ORIGIN/lib)
+
+# Links to the sources make <build>/python an import path, on which edits need no rebuild.
+file(MAKE_DIRECTORY ${staged_package})
+file(GLOB entries CONFIGURE_DEPENDS ferrule/*.py ferrule/*.pyi ferrule/py.typed)
+foreach(entry ${entries} ferrule/capi ferrule/compat)
+  get_filename_component(name ${entry} NAME)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ferrule/${name} ${staged_package}/${name} SYMBOLIC)
+endforeach()
+
+# What the wheel holds besides the package's sources.
+if(SKBUILD)
+  install(TARGETS ferrule_python LIBRARY DESTINATION ferrule COMPONENT wheel)
+  install(TARGETS ferrule ferrule_cli
+          LIBRARY DESTINATION ferrule/lib COMPONENT wheel NAMELINK_SKIP
+          RUNTIME DESTINATION ferrule/bin COMPONENT wheel)
+  install(FILES _ferrule_command.py DESTINATION . COMPONENT wheel)
+endif()

@@ -1,0 +1,112 @@
+"""From a model and onnxruntime's options to a session of the library."""
+
+import os
+import warnings
+from pathlib import Path
+
+from ferrule import _environment, _native, errors
+from ferrule._enums import GraphOptimizationLevel
+from ferrule._files import replacing
+from ferrule._inputs import to_native
+from ferrule._options import SessionOptions
+
+# Numbered as `ferrule_optimization`.
+_OPTIMIZE_NONE, _OPTIMIZE_BASIC, _OPTIMIZE_ALL = range(3)
+_OPTIMIZATION = {
+    GraphOptimizationLevel.ORT_DISABLE_ALL: _OPTIMIZE_NONE,
+    GraphOptimizationLevel.ORT_ENABLE_BASIC: _OPTIMIZE_BASIC,
+}
+
+_DATA_FOLDER_ENTRY = "session.model_external_initializers_file_folder_path"
+
+# Entries that change what a session does, each with the one value that Ferrule implements.
+# All others tune onnxruntime's internals.
+_FIXED_ENTRIES = {
+    "ep.context_enable": "0",
+    "session.compile_only": "0",
+    "session.disable_cpu_ep_fallback": "0",
+    "session.gqa_value_layout": "BNSH",
+    "session.load_model_format": "ONNX",
+    "session.save_model_format": "ONNX",
+}
+
+
+def load(model: str | bytes, options: SessionOptions, providers: list[str]) -> _native.Session:
+    """Loads `model`, which is a path or the bytes of a file."""
+    for key, implemented in _FIXED_ENTRIES.items():
+        if (value := options._entries.get(key) or implemented) != implemented:
+            raise errors.unsupported(f'the configuration entry "{key}" = "{value}"')
+    _check_not_cancelled(options)
+    with errors.translated():
+        session = _native.Session(
+            _environment.shared_environment(),
+            _source(model, options),
+            _native_options(options, providers),
+        )
+    _check_not_cancelled(options)
+    if options.optimized_model_filepath:
+        _save_copy(model, options)
+    return session
+
+
+def _check_not_cancelled(options: SessionOptions) -> None:
+    if options._cancel_load:
+        raise errors.tagged(errors.ModelLoadCanceled, "the load cancellation flag is set")
+
+
+def _source(model: str | bytes, options: SessionOptions) -> _native.Source:
+    if isinstance(model, str):
+        source = _native.Source.from_path(os.fsencode(model))
+    else:
+        source = _native.Source.from_memory(memoryview(model))
+        if folder := options._entries.get(_DATA_FOLDER_ENTRY):
+            source.set_data_folder(os.fsencode(folder))
+    for location, data in options._external_files.items():
+        source.add_external_data(location, data)
+    for name, value in options._initializers.items():
+        source.add_initializer(name, to_native(value, name))
+    return source
+
+
+def _native_options(options: SessionOptions, providers: list[str]) -> _native.SessionOptions:
+    settings = _environment.settings
+    result = _native.SessionOptions()
+    result.set_threads(max(options.intra_op_num_threads, 0) or settings.threads)
+    result.set_optimization(_OPTIMIZATION.get(options.graph_optimization_level, _OPTIMIZE_ALL))
+    if settings.seed is not None:
+        result.set_seed(settings.seed)
+    for provider in providers:
+        result.add_provider(provider)
+    for name, size in options._dimensions.items():
+        result.fix_dimension(name, size)
+    for denotation, size in options._denotations.items():
+        result.fix_denotation(denotation, size)
+    return result
+
+
+def _save_copy(model: str | bytes, options: SessionOptions) -> None:
+    """Serves `optimized_model_filepath` with the model itself, where that means the same."""
+    path = Path(options.optimized_model_filepath)
+    if path.suffix.lower() == ".ort":
+        raise errors.unsupported("saving a model in the .ort format")
+    if options._initializers or options._dimensions or options._denotations:
+        raise errors.unsupported("optimized_model_filepath with added initializers or dimensions")
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(Path(model).read_bytes() if isinstance(model, str) else model)
+            _check_loads(draft)
+    except OSError as error:
+        raise errors.tagged(errors.Fail, f'cannot write "{path}": {error.strerror}') from None
+    warnings.warn(f'Ferrule optimises as it loads, so "{path}" is a plain copy.', stacklevel=5)
+
+
+def _check_loads(copy: Path) -> None:
+    options = _native.SessionOptions()
+    options.add_provider("reference")
+    source = _native.Source.from_path(os.fsencode(copy))
+    try:
+        _native.Session(_environment.shared_environment(), source, options)
+    except _native.Error:
+        raise errors.unsupported(
+            "optimized_model_filepath away from a model's external data"
+        ) from None

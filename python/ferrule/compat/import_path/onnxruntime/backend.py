@@ -1,0 +1,3 @@
+"""Stands in for `onnxruntime.backend`."""
+
+from ferrule.backend import *  # noqa: F403
