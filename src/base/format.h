@@ -16,7 +16,7 @@ std::string to_string(std::span<const int64_t> values);
 namespace detail {
 
 template <typename T>
-concept HasToString = requires(const T& value) {
+concept HasToString = !std::is_arithmetic_v<T> && requires(const T& value) {
   to_string(value);
 };
 

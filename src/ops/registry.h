@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace ferrule {
+
+/// The operator of this name, or null.
+const OperatorSpec* find_operator(std::string_view name);
+
+/// Every operator, sorted by name.
+std::vector<const OperatorSpec*> all_operators();
+
+}  // namespace ferrule

@@ -1,0 +1,73 @@
+#include "ops/strided_walk.h"
+
+#include <algorithm>
+
+namespace ferrule {
+
+StridedWalk::StridedWalk(const Shape& shape, std::initializer_list<Shape> strides) {
+  merge(shape, {strides.begin(), strides.size()});
+}
+
+StridedWalk StridedWalk::broadcasting(const Tensor& output,
+                                      std::initializer_list<const Tensor*> inputs) {
+  std::array<Shape, kMostOperands> strides;
+  std::ranges::transform(inputs, strides.begin(), [&](const Tensor* input) {
+    return broadcast_strides(input->shape(), output.rank());
+  });
+  StridedWalk walk;
+  walk.merge(output.shape(), std::span(strides).first(inputs.size()));
+  return walk;
+}
+
+void StridedWalk::merge(const Shape& shape, std::span<const Shape> strides) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) {
+      continue;
+    }
+    bool continues_previous = !shape_.empty();
+    for (size_t operand = 0; continues_previous && operand < strides.size(); ++operand) {
+      continues_previous = strides_[operand].back() == strides[operand][axis] * shape[axis];
+    }
+    if (!continues_previous) {
+      shape_.push_back(1);
+    }
+    shape_.back() *= shape[axis];
+    for (size_t operand = 0; operand < kMostOperands; ++operand) {
+      strides_[operand].resize(shape_.size());
+      strides_[operand].back() = operand < strides.size() ? strides[operand][axis] : 0;
+    }
+  }
+  if (shape_.empty()) {
+    shape_ = {1};
+    strides_.fill({0});
+  }
+}
+
+void StridedWalk::for_each_run(Team& team, int64_t cost, FunctionRef<void(const Run&)> body) const {
+  const size_t inner = shape_.size() - 1;
+  team.for_range(element_count(shape_), cost, [&](int64_t begin, int64_t end) {
+    Shape position(shape_.size());
+    Run run{.output = begin};
+    const auto move_along = [&](size_t axis, int64_t distance) {
+      position[axis] += distance;
+      for (size_t operand = 0; operand < kMostOperands; ++operand) {
+        run.operands[operand] += distance * strides_[operand][axis];
+      }
+    };
+    for (int64_t rest = begin, axis = inner; rest > 0; rest /= shape_[axis--]) {
+      move_along(axis, rest % shape_[axis]);
+    }
+    while (run.output < end) {
+      run.length = std::min(shape_[inner] - position[inner], end - run.output);
+      body(run);
+      run.output += run.length;
+      move_along(inner, run.length);
+      for (size_t axis = inner; axis > 0 && position[axis] == shape_[axis]; --axis) {
+        move_along(axis, -shape_[axis]);
+        move_along(axis - 1, 1);
+      }
+    }
+  });
+}
+
+}  // namespace ferrule
