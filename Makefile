@@ -1,0 +1,85 @@
+# The everyday commands. Each installs whatever it needs and finds missing.
+
+BUILD ?= build/dev
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+
+define HELP
+make demo       build the command and classify an image
+make build      build everything: library, command, Python package, tests and examples
+make test       run the quick tests, which need no model hub
+make test-full  run those and the slow ones, which download models and PyTorch
+make bench      time Ferrule against ONNX Runtime and OpenVINO; ARGS=--help lists the options
+make lint       run clang-format, clang-tidy, ruff and mypy; ARGS may name files
+make format     reformat the sources
+make clean      remove the build folder
+
+BUILD=$(BUILD)  the build folder
+VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
+JOBS=$(JOBS)  how many compilers run at once
+WERROR=ON  makes compiler warnings errors
+endef
+
+absolute = $(if $(filter /%,$(1)),$(1),$(CURDIR)/$(1))
+
+python := "$(VENV)/bin/python"
+configure := cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING \
+	$(if $(WERROR),-DFERRULE_WERROR=$(WERROR))
+compile := cmake --build "$(BUILD)" --parallel $(JOBS)
+built_python := PYTHONPATH="$(call absolute,$(BUILD))/python" \
+	FERRULE_BUILD="$(call absolute,$(BUILD))" \
+	FERRULE_COMMAND="$(call absolute,$(BUILD))/bin/ferrule" $(python)
+
+# ONNX Runtime, the second opinion in tests and benchmarks, otherwise reports its use to its makers.
+export ORT_DISABLE_TELEMETRY := 1
+
+.NOTPARALLEL:
+.PHONY: help demo configure build test test-full bench lint format clean setup setup-full setup-lint
+
+help:
+	@:$(info $(HELP))
+
+demo:
+	@tools/setup.sh debian build
+	@test -f "$(BUILD)/build.ninja" || $(configure) -DFERRULE_BUILD_TESTS=OFF
+	$(compile) --target ferrule_cli
+	"$(BUILD)/bin/ferrule" run examples/digits/model.onnx examples/digits/sample.png \
+		--classes 3 --labels examples/digits/labels.txt
+
+configure: setup
+	$(configure) -DFERRULE_BUILD_TESTS=ON -DFERRULE_BUILD_PYTHON=ON \
+		-DPython_EXECUTABLE="$(call absolute,$(VENV))/bin/python"
+
+build: configure
+	$(compile)
+
+test: build
+	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
+	$(built_python) -m pytest tests --ignore=tests/full
+
+test-full: test setup-full
+	$(built_python) -m pytest tests/full
+
+bench: configure setup-full
+	$(compile) --target ferrule_python fma_peak
+	@$(built_python) -m bench $(ARGS)
+
+lint: configure setup-lint
+	$(python) tools/lint.py --build "$(BUILD)" --jobs $(JOBS) $(ARGS)
+
+format: setup setup-lint
+	$(python) tools/lint.py --build "$(BUILD)" --format $(ARGS)
+
+# Only a folder that CMake has configured is removed, whatever BUILD says.
+clean:
+	if [ -f "$(BUILD)/CMakeCache.txt" ] && [ ! -e "$(BUILD)/CMakeLists.txt" ]; then rm -rf "$(BUILD)"; fi
+
+setup:
+	@tools/setup.sh debian build test
+	@tools/setup.sh python dev "$(VENV)"
+
+setup-full: setup
+	@tools/setup.sh python full "$(VENV)"
+
+setup-lint:
+	@tools/setup.sh debian lint
