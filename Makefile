@@ -55,7 +55,7 @@ build: configure
 
 test: build
 	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error
-	$(built_python) -m pytest tests --ignore=tests/full
+	$(built_python) -m pytest
 
 test-full: test setup-full
 	$(built_python) -m pytest tests/full
