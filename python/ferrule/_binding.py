@@ -119,7 +119,7 @@ class IOBinding:
 
         A recurrent state is often bound as both input and output. It is copied after the run.
         """
-        arrays = [target and target._tensor() for target in self._targets.values()]
+        arrays = [target._tensor() if target else None for target in self._targets.values()]
         if all(array is None for array in arrays):
             return [None] * len(arrays)
         shared = _overlapping([*arrays, *_arrays_in(list(self._inputs.values()))])

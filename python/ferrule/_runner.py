@@ -34,10 +34,9 @@ class Runner:
     ) -> list[Any]:
         """An output that has an entry in `targets` is written there, and returned as None."""
         names = self.select_outputs(output_names)
+        options = None if run_options is None else run_options._handle
         if (profiler := self.profiler) is not None:
             options = profiler.options_for(run_options)
-        else:
-            options = None if run_options is None else run_options._handle
         try:
             # A dict of plain arrays goes straight through. Anything else comes back as None.
             results = None if self._optional else self._session.run(names, feed, options, targets)

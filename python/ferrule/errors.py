@@ -106,6 +106,7 @@ _CLASSES: dict[int, type[Exception]] = {
     4: InvalidGraph,
     5: NotImplemented,
 }
+_CANCELLED = 7
 
 
 def tagged(kind: type[Exception], message: str) -> Exception:
@@ -124,6 +125,8 @@ def unsupported(what: str) -> Exception:
 
 def from_native(error: _native.Error) -> Exception:
     code, message = error.args
+    if code == _CANCELLED:
+        message = f"the terminate flag is set: {message}"
     return tagged(_CLASSES.get(code, Fail), message)
 
 

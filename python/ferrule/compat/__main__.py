@@ -1,9 +1,12 @@
 """Runs a Python program in which `import onnxruntime` yields Ferrule."""
 
 import argparse
+import importlib.util
 import os
 import runpy
 import sys
+import types
+import zipfile
 
 from ferrule import compat
 from ferrule._report import REPORT_VARIABLE
@@ -38,24 +41,39 @@ def _parse_arguments() -> argparse.Namespace:
     end = next((i + 1 for i, word in enumerate(words) if not word.startswith("-")), len(words))
     arguments = parser.parse_args(words[:end])
     arguments.rest = words[end:]
+    if arguments.module and not importlib.util.find_spec(arguments.program.partition(".")[0]):
+        parser.error(f'there is no module "{arguments.program}"')
     if not arguments.module and not os.path.exists(arguments.program):
         parser.error(f'there is no script "{arguments.program}"')
     return arguments
 
 
+def _run_script(path: str) -> None:
+    """Unlike `runpy`, this makes `__file__` absolute and lets `__main__` outlast the script."""
+    module = types.ModuleType("__main__")
+    module.__file__ = os.path.abspath(path)
+    sys.modules["__main__"] = module
+    with open(path, "rb") as file:
+        code = compile(file.read(), module.__file__, "exec", dont_inherit=True)
+    exec(code, vars(module))
+
+
 def main() -> None:
     arguments = _parse_arguments()
+    program = arguments.program
     if arguments.verbose:
         os.environ[REPORT_VARIABLE] = "1"
-    sys.argv = [arguments.program, *arguments.rest]
+    sys.argv = [program, *arguments.rest]
     if not arguments.module and not getattr(sys.flags, "safe_path", sys.flags.isolated):
         # Python gives a script its own folder to import from, where `-m` put the current one.
-        sys.path[0] = os.path.dirname(os.path.realpath(arguments.program))
+        sys.path[0] = os.path.dirname(os.path.realpath(program))
     compat.install()
     if arguments.module:
-        runpy.run_module(arguments.program, run_name="__main__", alter_sys=True)
+        runpy.run_module(program, run_name="__main__", alter_sys=True)
+    elif os.path.isdir(program) or zipfile.is_zipfile(program):
+        runpy.run_path(program, run_name="__main__")
     else:
-        runpy.run_path(arguments.program, run_name="__main__")
+        _run_script(program)
 
 
 if __name__ == "__main__":
