@@ -1,0 +1,33 @@
+ferrule_layer()
+
+# Only Highway's headers are used: kernels.cpp does the dispatch.
+find_path(FERRULE_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+
+# A multiplication and an addition fuse only where the source says so. Otherwise two copies of one
+# loop could round differently, and a result would depend on how the work was split.
+function(ferrule_use_highway target)
+  target_include_directories(${target} SYSTEM PRIVATE ${FERRULE_HIGHWAY_INCLUDE_DIR})
+  target_compile_options(${target} PRIVATE -ffp-contract=off)
+endfunction()
+
+# The layer's own copy of simd/primitives.cpp is for the compiler's default instruction set. This
+# adds a copy for another. It takes no -m flag: Highway enables the instructions inside the set's
+# namespace alone, so they cannot leak into an inline function that the linker shares.
+function(ferrule_instruction_set name highway_target)
+  set(target ferrule_kernels_${name})
+  add_library(${target} OBJECT simd/primitives.cpp)
+  ferrule_use_highway(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE FERRULE_ISA=${name}
+                                               HWY_BASELINE_TARGETS=${highway_target})
+  # Editors and linters need see the source only once.
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_sources(ferrule_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+ferrule_use_highway(ferrule_kernels)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  ferrule_instruction_set(ssse3 HWY_SSSE3)
+  ferrule_instruction_set(avx2 HWY_AVX2)
+  ferrule_instruction_set(avx512 HWY_AVX3)
+endif()

@@ -1,0 +1,110 @@
+#include "kernels/convolution.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "kernels/internal/convolution_methods.h"
+#include "kernels/internal/product.h"
+#include "support/integers.h"
+
+namespace ferrule::kernels {
+namespace {
+
+const ConvolutionSteps& steps_of(ConvolutionMethod method, const ConvolutionShape& shape) {
+  require(convolution_method_applies(method, shape),
+          "convolution method {} cannot compute a {}x{} kernel from {} to {} channels in {} groups "
+          "with these strides, dilations and input layout",
+          static_cast<int>(method), shape.height.kernel, shape.width.kernel, shape.input_channels,
+          shape.output_channels, shape.groups);
+  switch (method) {
+    case ConvolutionMethod::kDepthwise: return kDepthwiseSteps;
+    case ConvolutionMethod::kWinograd2: return kWinograd2Steps;
+    case ConvolutionMethod::kWinograd4: return kWinograd4Steps;
+    default: return kDirectSteps;
+  }
+}
+
+/// The time, in vector multiply-adds, of a 3x3 convolution whose tiles of `side` x `side` outputs
+/// each take `points` products. The direct method has tiles of one output, and no transforms.
+double estimated_time(const Primitives& simd, const ConvolutionShape& shape, int64_t side,
+                      int64_t points) {
+  // Reading a float from memory, and transforming a vector at one point.
+  constexpr double kWeightTime = 1.7;
+  constexpr double kTransformTime = 12;
+  const auto tiles = static_cast<double>(shape.batch * ceil_div(shape.height.output, side) *
+                                         ceil_div(shape.width.output, side));
+  const int64_t input_vectors = ceil_div(shape.input_channels, simd.lanes);
+  const int64_t output_vectors = ceil_div(shape.output_channels, simd.lanes);
+  const auto weight_vectors = static_cast<double>(points * shape.input_channels * output_vectors);
+  const double products = weight_vectors * std::max(tiles, kWeightTime * simd.lanes);
+  const auto transformed = static_cast<double>(points * (input_vectors + output_vectors));
+  return products + (side > 1 ? kTransformTime * tiles * transformed : 0);
+}
+
+}  // namespace
+
+bool convolution_method_applies(ConvolutionMethod method, const ConvolutionShape& shape) {
+  const auto is_plain_3 = [](const WindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  if (method == ConvolutionMethod::kDirect) {
+    return true;
+  }
+  if (shape.planar_input) {
+    return false;
+  }
+  if (method == ConvolutionMethod::kDepthwise) {
+    return shape.groups == shape.input_channels && shape.groups == shape.output_channels;
+  }
+  return shape.groups == 1 && is_plain_3(shape.height) && is_plain_3(shape.width);
+}
+
+ConvolutionMethod best_convolution_method(const Kernels& kernels, const ConvolutionShape& shape) {
+  if (shape.groups > 1 && convolution_method_applies(ConvolutionMethod::kDepthwise, shape)) {
+    return ConvolutionMethod::kDepthwise;
+  }
+  // With fewer channels, Winograd's products are too shallow to run at speed.
+  constexpr int64_t kFewestWinogradChannels = 16;
+  if (!convolution_method_applies(ConvolutionMethod::kWinograd4, shape) ||
+      shape.input_channels < kFewestWinogradChannels) {
+    return ConvolutionMethod::kDirect;
+  }
+  const double direct = estimated_time(kernels.simd, shape, 1, 9);
+  const double winograd2 = estimated_time(kernels.simd, shape, 2, 16);
+  const double winograd4 = estimated_time(kernels.simd, shape, 4, 36);
+  if (direct <= std::min(winograd2, winograd4)) {
+    return ConvolutionMethod::kDirect;
+  }
+  return winograd2 <= winograd4 ? ConvolutionMethod::kWinograd2 : ConvolutionMethod::kWinograd4;
+}
+
+size_t packed_convolution_bytes(const Kernels& kernels, const ConvolutionShape& shape,
+                                ConvolutionMethod method) {
+  return steps_of(method, shape).packed_floats(kernels.simd, shape) * sizeof(float);
+}
+
+void pack_convolution(const Kernels& kernels, Team& team, const ConvolutionShape& shape,
+                      ConvolutionMethod method, const float* weights, float* packed) {
+  steps_of(method, shape).pack(kernels.simd, team, shape, weights, packed);
+}
+
+size_t convolution_scratch_bytes(const Kernels& kernels, const ConvolutionShape& shape,
+                                 ConvolutionMethod method, int threads) {
+  return steps_of(method, shape).scratch_bytes(kernels.simd, shape, threads);
+}
+
+void convolve(const Kernels& kernels, Team& team, const Convolution& problem, std::byte* scratch) {
+  const ConvolutionShape& shape = problem.shape;
+  const ConvolutionSteps& steps = steps_of(problem.method, shape);
+  if (shape.batch * shape.height.output * shape.width.output * shape.output_channels == 0) {
+    return;
+  }
+  Convolution spelled = problem;
+  spelled.epilogue = with_stride(problem.epilogue, shape.output_channels);
+  if (spelled.output_stride == 0) {
+    spelled.output_stride = shape.output_channels;
+  }
+  steps.run(kernels.simd, team, spelled, scratch);
+}
+
+}  // namespace ferrule::kernels

@@ -1,0 +1,39 @@
+#include "kernels/internal/convolution_methods.h"
+#include "kernels/internal/product.h"
+#include "kernels/internal/window_rows.h"
+
+namespace ferrule::kernels {
+namespace {
+
+int64_t packed_size(const Primitives& /*simd*/, const ConvolutionShape& shape) {
+  return shape.height.kernel * shape.width.kernel * shape.groups;
+}
+
+void pack(const Primitives& simd, Team& /*team*/, const ConvolutionShape& shape,
+          const float* weights, float* packed) {
+  const int64_t taps = shape.height.kernel * shape.width.kernel;
+  simd.transpose(weights, taps, shape.groups, taps, packed, shape.groups);
+}
+
+size_t scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& /*shape*/,
+                     int /*threads*/) {
+  return 0;
+}
+
+void run(const Primitives& simd, Team& team, const Convolution& problem, std::byte* /*scratch*/) {
+  const WindowRow whole{.height = problem.shape.height,
+                        .width = problem.shape.width,
+                        .channels = problem.shape.groups,
+                        .image = problem.input,
+                        .output = problem.output,
+                        .output_stride = problem.output_stride};
+  for_each_window_row(team, problem.shape.batch, whole, [&](const WindowRow& row, int64_t pixel) {
+    simd.depthwise(row, problem.weights, epilogue_from(problem.epilogue, pixel, 0));
+  });
+}
+
+}  // namespace
+
+const ConvolutionSteps kDepthwiseSteps = {packed_size, pack, scratch_bytes, run};
+
+}  // namespace ferrule::kernels

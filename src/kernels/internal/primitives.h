@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/activation.h"
+#include "kernels/elementwise.h"
+#include "kernels/window.h"
+
+// The layer has two halves. The primitives in simd/ are serial loops over vectors, compiled once
+// for each instruction set. The rest is compiled once, and does the tiling and the threading.
+
+namespace ferrule::kernels {
+
+/// The most rows in the micro-kernel's tile, on every instruction set.
+inline constexpr int kTileRows = 6;
+
+/// A product of up to `kStreamingRows` rows is bound by memory, and one stream of weights cannot
+/// fill the bus, so it reads `kStreams` panels at once.
+inline constexpr int kStreamingRows = 2;
+inline constexpr int kStreams = 3;
+
+/// The left operand of a product, read through pointers. Each row is `segments` runs of `depth`
+/// elements, and run s of row r starts at `pointers[s * segment_stride + r]`.
+struct RowTable {
+  const float* const* pointers = nullptr;
+  int64_t depth = 0;
+  int64_t segments = 1;
+  int64_t segment_stride = 0;
+};
+
+/// c[rows, columns] = epilogue(alpha * a * b). The right operand is in panels, each of them dense
+/// [segments * depth, panel_width]. An element of c is one chain of multiply-adds in order of
+/// depth, so it does not depend on which other rows and columns are computed with it.
+struct Product {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  RowTable a;
+  int64_t a_offset = 0;  ///< Added to each pointer.
+  const float* b = nullptr;
+  int64_t panel_stride = 0;
+  const float* upcoming = nullptr;  ///< The panel likely to be needed next, to prefetch; or null.
+  float* c = nullptr;
+  int64_t c_stride = 0;
+  float alpha = 1;
+  Epilogue epilogue;  ///< With its residual stride spelled out.
+};
+
+/// The outputs [begin, end) of one output row, for a window over one dense channels-last image.
+struct WindowRow {
+  WindowAxis height;
+  WindowAxis width;
+  int64_t channels = 0;
+  const float* image = nullptr;
+  int64_t y = 0;
+  int64_t begin = 0;
+  int64_t end = 0;
+  float* output = nullptr;  ///< Of the row's first pixel, as is the residual of an epilogue.
+  int64_t output_stride = 0;
+};
+
+/// The transforms of Winograd's F(m, 3), which has (m + 2)^2 points. Point p of channel c is at
+/// `points[p * point_stride + c]`.
+struct WinogradTransforms {
+  /// From dense [9, count], where count is a multiple of the lanes.
+  void (*weights)(const float* taps, int64_t count, float* points, int64_t point_stride);
+  /// From a patch of (m + 2)^2 pixels, row by row.
+  void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
+  /// To the first `height` x `width` pixels of a tile, in an image `image_width` pixels wide.
+  void (*output)(const float* points, int64_t point_stride, int64_t channels, int64_t height,
+                 int64_t width, int64_t image_width, float* output, int64_t output_stride,
+                 const Epilogue& epilogue);
+};
+
+/// The running softmax of a row whose scores arrive in blocks.
+struct SoftmaxState {
+  float max;
+  float sum;
+};
+
+struct Primitives {
+  int lanes;
+  int panel_width;
+  int panel_depth;  ///< How much of a panel's depth to use at a time, for the cache's sake.
+
+  void (*multiply)(const Product& product);
+
+  /// Copies [rows, columns] to [columns, rows].
+  void (*transpose)(const float* input, int64_t input_stride, int64_t rows, int64_t columns,
+                    float* output, int64_t output_stride);
+  /// Copies [depth, columns] to a panel, and zeroes the panel's other columns.
+  void (*fill_panel)(const float* input, int64_t input_stride, int64_t depth, int64_t columns,
+                     float* panel);
+
+  /// The weights are dense [kernel height, kernel width, channels].
+  void (*depthwise)(const WindowRow& row, const float* weights, const Epilogue& epilogue);
+  WinogradTransforms winograd2;
+  WinogradTransforms winograd4;
+
+  void (*max_pool)(const WindowRow& row);
+  void (*average_pool)(const WindowRow& row, bool count_padding);
+  void (*average_columns)(const float* input, int64_t stride, int64_t rows, int64_t columns,
+                          float* output);
+
+  void (*activate)(const Activation& activation, const float* input, int64_t count, float* output);
+  void (*combine)(Arithmetic operation, Operand a, Operand b, int64_t count, float* output);
+
+  void (*softmax)(const float* input, int64_t count, float* output);
+  /// Turns a block of scores, plus the mask if there is one, into exp(score - running maximum).
+  /// Returns the factor that brings what was summed from earlier blocks to the new maximum.
+  float (*softmax_step)(float* scores, const float* mask, int64_t count, SoftmaxState& state);
+  /// Layer norm if `centre`, and otherwise RMS norm.
+  void (*normalize)(const float* input, int64_t count, bool centre, float epsilon,
+                    const float* scale, const float* bias, float* output);
+};
+
+}  // namespace ferrule::kernels

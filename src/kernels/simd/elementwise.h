@@ -1,0 +1,145 @@
+#pragma once
+
+#include "kernels/simd/functions.h"
+#include "kernels/simd/vector.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::kernels::FERRULE_ISA {
+
+/// Rows of elements, and where their results go.
+struct Block {
+  const float* input;
+  float* output;
+  int64_t stride;  ///< Between the rows of both.
+  int64_t rows;
+  int64_t columns;
+};
+
+template <typename Function>
+HWY_INLINE void map_block(const Block block, const Function& function) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* input = block.input + row * block.stride;
+    float* output = block.output + row * block.stride;
+    for_each_vector(block.columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+      lanes.store(function(lanes.load(input + i)), output + i);
+    });
+  }
+}
+
+inline HWY_NOINLINE void activate_block(const Activation& activation, const Block& block) {
+  const Vector alpha = splat(activation.alpha);
+  const Vector beta = splat(activation.beta);
+  switch (activation.kind) {
+    case Activation::kNone: return map_block(block, [](Vector x) FERRULE_LAMBDA { return x; });
+    case Activation::kRelu:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA { return at_least(x, zeros()); });
+    case Activation::kClip:
+      return map_block(block,
+                       [&](Vector x) FERRULE_LAMBDA { return at_most(at_least(x, alpha), beta); });
+    case Activation::kLeakyRelu:
+      return map_block(block, [&](Vector x) FERRULE_LAMBDA {
+        return hn::IfThenElse(hn::Lt(x, zeros()), hn::Mul(x, alpha), x);
+      });
+    case Activation::kSigmoid:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA { return sigmoid(x); });
+    case Activation::kTanh:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA { return tanh(x); });
+    case Activation::kHardSigmoid:
+      return map_block(block,
+                       [&](Vector x) FERRULE_LAMBDA { return hard_sigmoid(x, alpha, beta); });
+    case Activation::kHardSwish:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA {
+        return hn::Mul(x, hard_sigmoid(x, splat(1.0F / 6), splat(0.5F)));
+      });
+    case Activation::kSwish:
+      return map_block(
+          block, [&](Vector x) FERRULE_LAMBDA { return hn::Mul(x, sigmoid(hn::Mul(x, alpha))); });
+    case Activation::kGelu:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA { return gelu(x); });
+    case Activation::kGeluTanh:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA { return gelu_tanh(x); });
+    case Activation::kExp: return map_block(block, [](Vector x) FERRULE_LAMBDA { return exp(x); });
+    case Activation::kErf: return map_block(block, [](Vector x) FERRULE_LAMBDA { return erf(x); });
+  }
+}
+
+inline void activate(const Activation& activation, const float* input, int64_t count,
+                     float* output) {
+  activate_block(activation, {input, output, 0, 1, count});
+}
+
+/// An activation as the fused kernels apply it. Relu and Clip are bounds on values that are still
+/// in registers. The others are a second pass over what was just stored, which all kernels share.
+class SplitActivation {
+ public:
+  explicit SplitActivation(const Activation& activation) : activation_(activation) {
+    if (activation.kind == Activation::kRelu) {
+      lowest_ = 0;
+    } else if (activation.kind == Activation::kClip) {
+      lowest_ = activation.alpha;
+      highest_ = activation.beta;
+    } else {
+      has_second_pass_ = activation.kind != Activation::kNone;
+    }
+  }
+
+  HWY_INLINE bool has_bounds() const {
+    return activation_.kind == Activation::kRelu || activation_.kind == Activation::kClip;
+  }
+
+  HWY_INLINE Vector bound(Vector value) const {
+    return at_most(at_least(value, splat(lowest_)), splat(highest_));
+  }
+
+  HWY_INLINE void second_pass(float* values, int64_t stride, int64_t rows, int64_t columns) const {
+    if (has_second_pass_) {
+      activate_block(activation_, {values, values, stride, rows, columns});
+    }
+  }
+
+ private:
+  const Activation& activation_;
+  float lowest_ = -kInfinity;
+  float highest_ = kInfinity;
+  bool has_second_pass_ = false;
+};
+
+template <typename Function>
+HWY_INLINE void combine_with(Operand a, Operand b, int64_t count, float* output,
+                             const Function& function) {
+  if (count == 0) {
+    return;
+  }
+  const Vector first_a = splat(*a.data);
+  const Vector first_b = splat(*b.data);
+  if (b.is_scalar) {
+    for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+      lanes.store(function(a.is_scalar ? first_a : lanes.load(a.data + i), first_b), output + i);
+    });
+  } else {
+    for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+      lanes.store(function(a.is_scalar ? first_a : lanes.load(a.data + i), lanes.load(b.data + i)),
+                  output + i);
+    });
+  }
+}
+
+inline void combine(Arithmetic operation, Operand a, Operand b, int64_t count, float* output) {
+  switch (operation) {
+    case Arithmetic::kAdd:
+      return combine_with(a, b, count, output,
+                          [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Add(x, y); });
+    case Arithmetic::kSubtract:
+      return combine_with(a, b, count, output,
+                          [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Sub(x, y); });
+    case Arithmetic::kMultiply:
+      return combine_with(a, b, count, output,
+                          [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Mul(x, y); });
+    case Arithmetic::kDivide:
+      return combine_with(a, b, count, output,
+                          [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Div(x, y); });
+  }
+}
+
+}  // namespace ferrule::kernels::FERRULE_ISA
+HWY_AFTER_NAMESPACE();

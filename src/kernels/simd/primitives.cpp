@@ -1,0 +1,33 @@
+#include "kernels/internal/primitives.h"
+
+#include "kernels/simd/depthwise.h"
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/multiply.h"
+#include "kernels/simd/rows.h"
+#include "kernels/simd/transposition.h"
+#include "kernels/simd/windows.h"
+#include "kernels/simd/winograd.h"
+
+namespace ferrule::kernels::FERRULE_ISA {
+
+extern constinit const Primitives kPrimitives = {
+    .lanes = kLanes,
+    .panel_width = kPanelWidth,
+    .panel_depth = kPanelDepth,
+    .multiply = multiply,
+    .transpose = transpose,
+    .fill_panel = fill_panel,
+    .depthwise = depthwise,
+    .winograd2 = kWinogradTransforms<Winograd2>,
+    .winograd4 = kWinogradTransforms<Winograd4>,
+    .max_pool = max_pool,
+    .average_pool = average_pool,
+    .average_columns = average_columns,
+    .activate = activate,
+    .combine = combine,
+    .softmax = softmax,
+    .softmax_step = softmax_step,
+    .normalize = normalize,
+};
+
+}  // namespace ferrule::kernels::FERRULE_ISA

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/functions.h"
+#include "kernels/simd/vector.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::kernels::FERRULE_ISA {
+
+/// Folds `term(index, lanes)` over a row, starting from `neutral`. It keeps several partial results
+/// so that they do not wait for each other.
+template <typename Term, typename Fold>
+HWY_INLINE Vector fold_row(int64_t count, Vector neutral, const Term& term, const Fold& fold) {
+  constexpr int kChains = 4;
+  Vector partial[kChains] = {neutral, neutral, neutral, neutral};
+  int64_t first = 0;
+  for (; first + kChains * kLanes <= count; first += kChains * kLanes) {
+    FERRULE_UNROLL
+    for (int chain = 0; chain < kChains; ++chain) {
+      partial[chain] = fold(partial[chain], term(first + chain * kLanes, AllLanes{}));
+    }
+  }
+  Vector total = fold(fold(partial[0], partial[1]), fold(partial[2], partial[3]));
+  for_each_vector(count - first, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    total = fold(total, lanes.keep(term(first + i, lanes), neutral));
+  });
+  return total;
+}
+
+template <typename Term>
+HWY_INLINE float sum_row(int64_t count, const Term& term) {
+  return sum_of_lanes(fold_row(count, zeros(), term,
+                               [](Vector a, Vector b) FERRULE_LAMBDA { return hn::Add(a, b); }));
+}
+
+/// The largest of a row and `floor`. With a NaN in the row it is any of its values.
+HWY_INLINE float max_row(const float* input, int64_t count, float floor) {
+  const Vector largest = fold_row(
+      count, splat(floor),
+      [&](int64_t i, auto lanes) FERRULE_LAMBDA { return lanes.load(input + i); },
+      [](Vector a, Vector b) FERRULE_LAMBDA { return hn::Max(a, b); });
+  return hn::GetLane(hn::MaxOfLanes(kFloats, largest));
+}
+
+/// Stores exp(input - max), and returns its sum.
+HWY_INLINE float exponentiate_row(const float* input, int64_t count, float max, float* output) {
+  return sum_row(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    const Vector value = exp_of_nonpositive(hn::Sub(lanes.load(input + i), splat(max)));
+    lanes.store(value, output + i);
+    return value;
+  });
+}
+
+inline void softmax(const float* input, int64_t count, float* output) {
+  const float max = max_row(input, count, -kInfinity);
+  const Vector factor = splat(1 / exponentiate_row(input, count, max, output));
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    lanes.store(hn::Mul(lanes.load(output + i), factor), output + i);
+  });
+}
+
+inline float softmax_step(float* scores, const float* mask, int64_t count, SoftmaxState& state) {
+  if (mask != nullptr) {
+    for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+      lanes.store(hn::Add(lanes.load(scores + i), lanes.load(mask + i)), scores + i);
+    });
+  }
+  const float max = max_row(scores, count, state.max);
+  // Scores that are all -infinity so far weigh nothing: a later block may hold finite ones.
+  const float origin = max == -kInfinity ? 0 : max;
+  const float factor = hn::GetLane(exp_of_nonpositive(splat(state.max - origin)));
+  state = {max, state.sum * factor + exponentiate_row(scores, count, origin, scores)};
+  return factor;
+}
+
+inline void normalize(const float* input, int64_t count, bool centre, float epsilon,
+                      const float* scale, const float* bias, float* output) {
+  // A float cannot hold a large mean as exactly as a small spread needs. So the mean is in two
+  // parts: a rough one, and the mean of what that leaves.
+  Vector rough_mean = zeros();
+  Vector fine_mean = zeros();
+  const auto deviation = [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    return hn::Sub(hn::Sub(lanes.load(input + i), rough_mean), fine_mean);
+  };
+  const auto length = static_cast<float>(count);
+  if (centre) {
+    rough_mean = splat(sum_row(count, deviation) / length);
+    fine_mean = splat(sum_row(count, deviation) / length);
+  }
+  const float squares = sum_row(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    const Vector value = deviation(i, lanes);
+    return hn::Mul(value, value);
+  });
+  const Vector factor = hn::Div(splat(1), hn::Sqrt(splat(squares / length + epsilon)));
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    Vector value = hn::Mul(deviation(i, lanes), factor);
+    if (scale != nullptr) {
+      value = hn::Mul(value, lanes.load(scale + i));
+    }
+    if (bias != nullptr) {
+      value = hn::Add(value, lanes.load(bias + i));
+    }
+    lanes.store(value, output + i);
+  });
+}
+
+}  // namespace ferrule::kernels::FERRULE_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,31 @@
+#include "kernels/kernels.h"
+
+#include "base/error.h"
+#include "harness.h"
+
+namespace ferrule::kernels {
+namespace {
+
+TEST(InstructionSets, AreFoundByNameInAnyLetterCase) {
+  ASSERT_FALSE(available_kernels().empty());
+  for (const Kernels& kernels : available_kernels()) {
+    std::string name(kernels.name);
+    EXPECT_EQ(&kernels_named(name), &kernels);
+    name[0] += 'A' - 'a';
+    EXPECT_EQ(&kernels_named(name), &kernels);
+  }
+}
+
+TEST(InstructionSets, AnUnknownNameIsRefusedWithTheChoices) {
+  try {
+    kernels_named("mmx");
+    FAIL() << "no error";
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    EXPECT_NE(message.find("\"mmx\""), std::string::npos) << message;
+    EXPECT_NE(message.find(available_kernels().back().name), std::string::npos) << message;
+  }
+}
+
+}  // namespace
+}  // namespace ferrule::kernels
