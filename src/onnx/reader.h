@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/problems.h"
 #include "base/team.h"
@@ -25,6 +26,10 @@ struct Source {
   std::map<std::string, Tensor> initializers;
 };
 
+/// Whether an operator of the default domain is implemented. A local function cannot override one
+/// that is. Null stands for "all are".
+using IsBuiltIn = bool (*)(std::string_view op);
+
 /// Reads a model. The result refers to neither the file nor the bytes.
 ///
 /// Nodes come out in running order. Initializers (dense or sparse) and Constant nodes become
@@ -33,10 +38,12 @@ struct Source {
 /// dimension that is not fixed: two with one name are often not equal. Inputs of bodies get only
 /// their declared kind and element type, and inner annotations are dropped, being often wrong.
 ///
-/// Throws if the bytes are not a whole ONNX model. Anything else that is wrong, such as missing
-/// external data or a name that nothing defines, goes to `problems`, and a value with no producer
-/// and no data stands in, so that the graph can still be inspected.
-Model read_model(const Source& source, Team& team, Problems& problems);
+/// Throws if the bytes are not a whole ONNX model, or exceed what onnx/limits.h allows. Anything
+/// else that is wrong, such as missing external data or a name that nothing defines, goes to
+/// `problems`, and a value with no producer and no data stands in, so that the graph can still be
+/// inspected.
+Model read_model(const Source& source, Team& team, Problems& problems,
+                 IsBuiltIn is_built_in = nullptr);
 
 struct NamedTensor {
   std::string name;
