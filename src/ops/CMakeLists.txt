@@ -14,3 +14,9 @@ endforeach()
 file(CONFIGURE OUTPUT generated/operator_tables.inc CONTENT "${tables}")
 set_source_files_properties(
   registry.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# Portable kernels are plain loops, left to the compiler to vectorise. It may do so across
+# conditions and square roots, since nothing reads errno or the floating-point flags. Products are
+# rounded before they are added, so that a loop's vector body and its scalar tail agree.
+target_compile_options(
+  ferrule_ops PRIVATE -ftree-vectorize -fno-math-errno -fno-trapping-math -ffp-contract=off)
