@@ -30,9 +30,6 @@ FERRULE_API const char* ferrule_version(void);
 /** The short name of the provider at `index`, or NULL past the last. */
 FERRULE_API const char* ferrule_provider_name(size_t index);
 
-/** The operators that Ferrule runs, as JSON: [{"domain", "name", "since"}]. */
-FERRULE_API const char* ferrule_operators_json(void);
-
 /* ---- Statuses and text ----------------------------------------------------------------------- */
 
 typedef struct ferrule_status ferrule_status;
@@ -55,6 +52,11 @@ FERRULE_API void ferrule_status_release(ferrule_status* status);
 
 /** Releases a string that a function returned through `char**`. */
 FERRULE_API void ferrule_text_release(char* text);
+
+/** The operators that Ferrule runs, as JSON for ferrule_text_release:
+ * [{"domain", "name", "has_kernel", "element_types"}]. One that has no kernel is expanded into
+ * others. The element types are those that its kernel takes as its first input. */
+FERRULE_API ferrule_status* ferrule_describe_operators(char** json);
 
 /* ---- Environments ---------------------------------------------------------------------------- */
 

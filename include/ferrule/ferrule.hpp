@@ -118,8 +118,8 @@ inline std::vector<std::string> provider_names() {
   return names;
 }
 
-inline std::string_view operators_json() {
-  return ferrule_operators_json();
+inline std::string operators_json() {
+  return client::take_text(client::create<char>(ferrule_describe_operators));
 }
 
 /// What sessions share: the thread pool, the logger, weights and scratch memory.

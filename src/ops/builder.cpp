@@ -41,6 +41,23 @@ Values Builder::add(std::string_view op, Values inputs, Attributes attributes,
   return prepare_node(graph_, node);
 }
 
+Values Builder::repeat(Values inputs) {
+  Node& node =
+      graph_.add_node(old_node_.op, std::move(inputs), old_node_.outputs().size(), &old_node_);
+  for (size_t index = 0; index < node.outputs().size(); ++index) {
+    if (old_node_.output(index) == nullptr) {
+      graph_.omit_output(node, index);
+    }
+  }
+  node.opset = old_node_.opset;
+  node.attributes = old_node_.attributes;
+  node.origins = old_node_.origins;
+  node.spec = old_node_.spec;
+  node.rules = old_node_.rules;
+  infer_again(node);
+  return node.outputs();
+}
+
 Value* Builder::constant(Tensor tensor) {
   return graph_.add_constant(std::move(tensor));
 }

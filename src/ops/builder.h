@@ -24,6 +24,9 @@ class Builder {
   /// Adds a node that has several.
   Values add(std::string_view op, Values inputs, Attributes attributes, size_t output_count);
 
+  /// Adds a copy of the old node that reads other inputs.
+  Values repeat(Values inputs);
+
   Value* constant(Tensor tensor);
 
   /// An int64 constant of rank 1.

@@ -45,6 +45,31 @@ bool may_borrow_text(const Datum& datum) {
   return datum.kind() == Kind::kTensor && datum.tensor().element() == ElementType::kString;
 }
 
+/// `inferred` describes the outputs, unless the kernel makes its own.
+std::vector<Datum> run_kernel(const Node& node, std::span<const Datum* const> inputs,
+                              std::span<Fact* const> inferred, Team& team, BodyRunner* bodies) {
+  std::vector<Datum> outputs(node.outputs().size());
+  const bool allocates = makes_own_outputs(node);
+  bool has_work = allocates;
+  for (size_t index = 0; index < outputs.size() && !allocates; ++index) {
+    if (const Fact* fact = inferred[index]) {
+      outputs[index] = Tensor(fact->type.element, concrete_shape(*fact));
+      has_work |= outputs[index].tensor().size() > 0;
+    }
+  }
+  const std::vector<Datum*> output_pointers = where_present<Datum*>(outputs, node.outputs());
+  RunContext context(inputs, output_pointers, team, bodies);
+  if (has_work) {
+    node.rules->run(context);
+  }
+  for (Datum& output : outputs) {
+    if (may_borrow_text(output)) {
+      output = output.clone();
+    }
+  }
+  return outputs;
+}
+
 }  // namespace
 
 void infer_outputs(const Node& node, std::span<const Fact* const> inputs,
@@ -95,28 +120,32 @@ bool is_plannable(const Node& node) {
 
 std::vector<Datum> evaluate(const Node& node, std::span<const Datum* const> inputs, Team& team,
                             BodyRunner* bodies) {
-  std::vector<Datum> outputs(node.outputs().size());
-  bool has_work = makes_own_outputs(node);
+  std::vector<Fact> facts;
   if (node.bodies.empty()) {
-    const std::vector<Fact> facts = infer_concretely(node, inputs);
-    for (size_t index = 0; index < outputs.size() && !makes_own_outputs(node); ++index) {
-      if (node.output(index) != nullptr) {
-        outputs[index] = Tensor(facts[index].type.element, concrete_shape(facts[index]));
-        has_work |= outputs[index].tensor().size() > 0;
-      }
+    facts = infer_concretely(node, inputs);
+  }
+  return run_kernel(node, inputs, where_present<Fact*>(facts, node.outputs()), team, bodies);
+}
+
+void compute_constants(const Node& node, std::span<const Fact* const> inputs,
+                       std::span<Fact* const> outputs, Team& team) {
+  std::vector<Datum> data;
+  data.reserve(inputs.size());
+  for (const Fact* input : inputs) {
+    if (input == nullptr || input->constant) {
+      data.push_back(input != nullptr ? Datum(input->constant) : Datum());
+    } else {
+      data.emplace_back(Tensor::borrow(input->type.element, concrete_shape(*input), nullptr));
     }
   }
-  const std::vector<Datum*> output_pointers = where_present<Datum*>(outputs, node.outputs());
-  RunContext context(inputs, output_pointers, team, bodies);
-  if (has_work) {
-    node.rules->run(context);
-  }
-  for (Datum& output : outputs) {
-    if (may_borrow_text(output)) {
-      output = output.clone();
+  const std::vector<Datum> results =
+      run_kernel(node, where_present<const Datum*>(data, node.inputs()), outputs, team, nullptr);
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index] != nullptr) {
+      outputs[index]->constant = results[index].tensor();
+      outputs[index]->contents.reset();
     }
   }
-  return outputs;
 }
 
 }  // namespace ferrule

@@ -24,4 +24,9 @@ bool is_plannable(const Node& node);
 std::vector<Datum> evaluate(const Node& node, std::span<const Datum* const> inputs, Team& team,
                             BodyRunner* bodies = nullptr);
 
+/// Runs a plannable node whose outputs were just inferred from these concrete inputs, and stores
+/// the results as their constants. Inputs need their data only if the kernel reads it.
+void compute_constants(const Node& node, std::span<const Fact* const> inputs,
+                       std::span<Fact* const> outputs, Team& team);
+
 }  // namespace ferrule

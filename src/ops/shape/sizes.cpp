@@ -15,7 +15,10 @@ class ShapeOf final : public Operator {
       : start_(attributes.integer("start", 0)), end_(attributes.integer("end", INT64_MAX)) {}
 
   void infer(InferContext& node) const override {
-    node.output(0) = {ElementType::kInt64, unknown_dims(1)};
+    node.output(0).element = ElementType::kInt64;
+    if (!node.input(0).shape) {
+      node.output(0).shape = unknown_dims(1);
+    }
     const Dims& input = node.shape(0);
     const auto [first, last] = axes(std::ssize(input));
     node.output(0).shape = Dims{last - first};

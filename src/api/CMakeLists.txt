@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+get_property(layers GLOBAL PROPERTY FERRULE_LAYERS)
+
+add_library(ferrule SHARED ${sources})
+add_library(Ferrule::ferrule ALIAS ferrule)
+target_include_directories(ferrule PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(ferrule PRIVATE FERRULE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ferrule PRIVATE ${layers})
+
+# Hidden visibility alone would still export the standard library's template instantiations.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(ferrule PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+set_target_properties(ferrule PROPERTIES LINK_DEPENDS ${exports})
+
+install(TARGETS ferrule LIBRARY DESTINATION lib)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "ferrule/ferrule.h"
+#include "graph/datum.h"
+#include "onnx/reader.h"
+#include "support/function_ref.h"
+
+// What the parts of the C API share: the handles that more than one of them meets, and the rule
+// that no exception gets out.
+
+struct ferrule_value {
+  ferrule::Datum datum;
+};
+
+struct ferrule_source {
+  ferrule::Source source;
+};
+
+namespace ferrule {
+
+/// Runs `body`, and returns whatever it throws as a status.
+ferrule_status* guarded(FunctionRef<void()> body) noexcept;
+
+/// The object that an argument points to. Throws if it is null.
+template <typename T>
+T& required(T* pointer, const char* argument) {
+  require(pointer != nullptr, "the argument \"{}\" is null", argument);
+  return *pointer;
+}
+
+/// As `required`, for a string.
+inline std::string required_text(const char* pointer, const char* argument) {
+  return &required(pointer, argument);
+}
+
+/// As `required`, for an array, which may be null if it is empty.
+template <typename T>
+std::span<T> required_array(T* data, size_t count, const char* argument) {
+  require(data != nullptr || count == 0, "the argument \"{}\" is null", argument);
+  return {data, count};
+}
+
+inline std::span<const std::byte> required_bytes(const void* bytes, size_t size) {
+  return required_array(static_cast<const std::byte*>(bytes), size, "bytes");
+}
+
+/// A copy for `ferrule_text_release`.
+char* give_text(const std::string& text);
+
+}  // namespace ferrule

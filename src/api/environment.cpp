@@ -1,0 +1,70 @@
+#include "api/environment.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "api/boundary.h"
+#include "diagnose/describe.h"
+#include "kernels/kernels.h"
+#include "runtime/providers.h"
+
+using namespace ferrule;
+
+const char* ferrule_version() {
+  return FERRULE_VERSION;
+}
+
+const char* ferrule_provider_name(size_t index) {
+  return provider_name(index);
+}
+
+ferrule_status* ferrule_describe_operators(char** json) {
+  return guarded([&] {
+    char*& result = required(json, "json");
+    result = give_text(describe_operators());
+  });
+}
+
+ferrule_status* ferrule_env_create(const ferrule_env_options* options, ferrule_env** env) {
+  return guarded([&] {
+    ferrule_env*& result = required(env, "env");
+    ferrule_env_options known{};
+    if (options != nullptr) {
+      const auto bytes = required_bytes(options, options->struct_size);
+      require(bytes.size() >= sizeof(size_t), "set struct_size to sizeof(ferrule_env_options)");
+      const size_t shared = std::min(bytes.size(), sizeof(known));
+      require(
+          std::ranges::all_of(bytes.subspan(shared), [](std::byte b) { return b == std::byte(); }),
+          "an option of the environment is set that is newer than this library");
+      std::memcpy(&known, options, shared);
+    }
+    result = new ferrule_env{std::make_shared<Environment>(known.threads),
+                             std::string(kernels::active_kernels().name)};
+  });
+}
+
+void ferrule_env_release(ferrule_env* env) {
+  delete env;
+}
+
+size_t ferrule_env_threads(const ferrule_env* env) {
+  return env->environment->pool.threads();
+}
+
+const char* ferrule_env_instruction_set(const ferrule_env* env) {
+  return env->instruction_set.c_str();
+}
+
+void ferrule_env_set_log_level(ferrule_env* env, ferrule_log_level level) {
+  env->environment->logger.set_level(static_cast<LogLevel>(level));
+}
+
+void ferrule_env_set_log_callback(ferrule_env* env, ferrule_log_callback callback, void* user) {
+  Logger::Sink sink;
+  if (callback != nullptr) {
+    sink = [callback, user](LogLevel level, const std::string& message) {
+      callback(user, static_cast<ferrule_log_level>(level), message.c_str());
+    };
+  }
+  env->environment->logger.set_sink(std::move(sink));
+}

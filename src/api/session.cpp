@@ -1,0 +1,139 @@
+#include "api/session.h"
+
+#include <algorithm>
+
+#include "api/boundary.h"
+#include "api/environment.h"
+#include "diagnose/describe.h"
+#include "runtime/providers.h"
+
+using namespace ferrule;
+
+struct ferrule_session_options {
+  SessionOptions options;
+};
+
+namespace {
+
+ferrule_status* edit(ferrule_session_options* options, FunctionRef<void(SessionOptions&)> change) {
+  return guarded([&] { change(required(options, "options").options); });
+}
+
+void fix(std::map<std::string, int64_t>& sizes, const char* key, int64_t size) {
+  require(!required_text(key, "name").empty(), "the name of a dimension cannot be empty");
+  require(size >= 0, "dimension \"{}\" cannot have the size {}", key, size);
+  sizes[key] = size;
+}
+
+}  // namespace
+
+ferrule_session::ferrule_session(std::shared_ptr<Environment> environment, const Source& source,
+                                 const SessionOptions& options)
+    : session(std::move(environment), source, options),
+      metadata_json(describe_metadata(session.model().metadata)) {
+  for (const Port& input : session.model().inputs) {
+    ports[input.default_value ? FERRULE_DEFAULTED_INPUTS : FERRULE_INPUTS].push_back(
+        describe(input));
+  }
+  for (const Port& output : session.model().outputs) {
+    ports[FERRULE_OUTPUTS].push_back(describe(output));
+  }
+}
+
+ferrule_port ferrule_session::describe(const Port& port) {
+  std::vector<int64_t>& shape = shapes_.emplace_back();
+  std::vector<const char*>& names = dimension_names_.emplace_back();
+  if (port.dimensions) {
+    for (const Port::Dimension& dimension : *port.dimensions) {
+      shape.push_back(dimension.size);
+      names.push_back(dimension.name.empty() ? nullptr : dimension.name.c_str());
+    }
+  }
+  return {.name = port.name.c_str(),
+          .type = port.spelling.c_str(),
+          .kind = static_cast<ferrule_value_kind>(port.type.kind),
+          .element_type = static_cast<ferrule_element_type>(port.type.element),
+          .rank = port.dimensions ? std::ssize(shape) : -1,
+          .shape = shape.data(),
+          .dimension_names = names.data()};
+}
+
+ferrule_status* ferrule_session_options_create(ferrule_session_options** options) {
+  return guarded([&] {
+    ferrule_session_options*& result = required(options, "options");
+    result = new ferrule_session_options();
+  });
+}
+
+void ferrule_session_options_release(ferrule_session_options* options) {
+  delete options;
+}
+
+ferrule_status* ferrule_session_options_set_threads(ferrule_session_options* options,
+                                                    size_t threads) {
+  return edit(options, [&](SessionOptions& edited) {
+    edited.threads = static_cast<int>(std::min<size_t>(threads, ThreadPool::kMostThreads));
+  });
+}
+
+ferrule_status* ferrule_session_options_set_optimization(ferrule_session_options* options,
+                                                         ferrule_optimization level) {
+  return edit(options, [&](SessionOptions& edited) {
+    const int number = static_cast<int>(level);
+    require(number >= FERRULE_OPTIMIZE_NONE && number <= FERRULE_OPTIMIZE_ALL,
+            "there is no optimisation level {}", number);
+    edited.optimization = static_cast<Optimization>(level);
+  });
+}
+
+ferrule_status* ferrule_session_options_add_provider(ferrule_session_options* options,
+                                                     const char* name) {
+  return edit(options, [&](SessionOptions& edited) {
+    edited.providers.push_back(resolve_provider(required_text(name, "name")));
+  });
+}
+
+ferrule_status* ferrule_session_options_fix_dimension(ferrule_session_options* options,
+                                                      const char* name, int64_t size) {
+  return edit(options,
+              [&](SessionOptions& edited) { fix(edited.fixed_dimensions.by_name, name, size); });
+}
+
+ferrule_status* ferrule_session_options_fix_denotation(ferrule_session_options* options,
+                                                       const char* denotation, int64_t size) {
+  return edit(options, [&](SessionOptions& edited) {
+    fix(edited.fixed_dimensions.by_denotation, denotation, size);
+  });
+}
+
+ferrule_status* ferrule_session_options_set_seed(ferrule_session_options* options, int64_t seed) {
+  return edit(options, [&](SessionOptions& edited) { edited.seed = seed; });
+}
+
+ferrule_status* ferrule_session_create(ferrule_env* env, const ferrule_source* source,
+                                       const ferrule_session_options* options,
+                                       ferrule_session** session) {
+  return guarded([&] {
+    ferrule_session*& result = required(session, "session");
+    result =
+        new ferrule_session(required(env, "env").environment, required(source, "source").source,
+                            options != nullptr ? options->options : SessionOptions());
+  });
+}
+
+void ferrule_session_release(ferrule_session* session) {
+  delete session;
+}
+
+size_t ferrule_session_port_count(const ferrule_session* session, ferrule_port_role role) {
+  return static_cast<size_t>(role) < session->ports.size() ? session->ports[role].size() : 0;
+}
+
+const ferrule_port* ferrule_session_port(const ferrule_session* session, ferrule_port_role role,
+                                         size_t index) {
+  return index < ferrule_session_port_count(session, role) ? &session->ports[role][index] : nullptr;
+}
+
+const char* ferrule_session_metadata_json(const ferrule_session* session) {
+  return session->metadata_json.c_str();
+}

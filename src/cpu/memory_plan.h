@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "cpu/program.h"
+
+namespace ferrule::cpu {
+
+/// Where a slot's bytes are during a run.
+struct Place {
+  enum Region { kArena, kInput, kOutput, kWeight };
+
+  Region region = kArena;
+  /// The offset in the arena, the index of the partition's input or output, or the weight's slot.
+  size_t index = 0;
+
+  friend bool operator==(Place, Place) = default;
+};
+
+/// What planning needs to know of an instruction once it is bound.
+struct Demand {
+  bool is_view = false;
+  size_t scratch_bytes = 0;
+};
+
+struct MemoryPlan {
+  std::vector<Place> slots;
+  std::vector<size_t> scratch_offsets;  ///< For each instruction.
+  size_t arena_bytes = 0;
+};
+
+/// Gives every slot a place. A view shares its input's, and so does a step that may overwrite an
+/// input that dies there; a chain of those that ends in an output runs in the output's memory.
+MemoryPlan plan_memory(const Program& program, std::span<const Shape> slot_shapes,
+                       std::span<const Demand> demands);
+
+}  // namespace ferrule::cpu

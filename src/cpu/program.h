@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "cpu/kernel.h"
+#include "provider/provider.h"
+
+namespace ferrule::cpu {
+
+/// A compiled partition: steps that read and write numbered slots.
+struct Program final : Executable {
+  static constexpr size_t kNoSlot = SIZE_MAX;
+
+  /// A value in one layout. Its memory is the caller's, a weight's or else the arena's.
+  struct Slot {
+    Operand operand;
+    Tensor weight;
+  };
+
+  struct Instruction {
+    Step step;
+    std::vector<size_t> inputs;  ///< A slot for each of the step's, or `kNoSlot`.
+    std::vector<size_t> outputs;
+  };
+
+  std::vector<Slot> slots;
+  std::vector<Instruction> instructions;
+  std::vector<size_t> inputs;  ///< A slot for each of the partition's.
+  std::vector<size_t> outputs;
+
+  std::unique_ptr<Instance> bind(const Sizes& sizes, int threads) const override;
+};
+
+}  // namespace ferrule::cpu

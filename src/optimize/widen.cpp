@@ -1,0 +1,92 @@
+#include "optimize/widen.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "ops/builder.h"
+#include "ops/evaluate.h"
+
+namespace ferrule {
+namespace {
+
+bool is_narrow(const Value* value) {
+  return value != nullptr && value->type.is_tensor() && kNarrowFloats.has(value->type.element);
+}
+
+class Widener {
+ public:
+  Widener(Graph& graph, Rounding rounding) : graph_(graph), rounding_(rounding) {}
+
+  bool run() {
+    bool changed = false;
+    for (auto next = graph_.nodes().begin(); next != graph_.nodes().end();) {
+      Node& node = *next++;
+      for (const Body& body : node.bodies) {
+        changed |= widen_narrow_floats(*body.graph, rounding_);
+      }
+      if (needs_widening(node) || passes_on_unrounded(node)) {
+        widen(node);
+        changed = true;
+      }
+    }
+    return changed;
+  }
+
+ private:
+  /// Whether the node would only move or cast a value that is at hand in float32.
+  bool passes_on_unrounded(const Node& node) const {
+    const bool depends_on_width = node.op == "BitCast";
+    const bool rounds_on_purpose = node.op == "Cast" && is_narrow(node.output(0));
+    return is_plannable(node) && !depends_on_width && !rounds_on_purpose &&
+           std::ranges::any_of(node.inputs(), [&](Value* in) { return unrounded_.contains(in); }) &&
+           node.spec->elements.mask == kAnyElement.mask;
+  }
+
+  Value* wide(Builder& builder, Value* value) {
+    if (!is_narrow(value)) {
+      return value;
+    }
+    if (const auto found = unrounded_.find(value); found != unrounded_.end()) {
+      return found->second;
+    }
+    Value*& cast = casts_[value];
+    return cast != nullptr ? cast : cast = builder.cast(value, ElementType::kFloat32);
+  }
+
+  void widen(Node& node) {
+    Builder builder(graph_, node);
+    Values inputs = node.inputs();
+    for (Value*& input : inputs) {
+      input = wide(builder, input);
+    }
+    Values results = builder.repeat(inputs);
+    for (size_t index = 0; index < results.size(); ++index) {
+      Value* result = results[index];
+      if (result != nullptr) {
+        results[index] = builder.cast(result, node.output(index)->type.element);
+        if (results[index] != result && rounding_ == Rounding::kWhereNeeded) {
+          unrounded_.emplace(results[index], result);
+        }
+      }
+    }
+    builder.commit(results);
+  }
+
+  Graph& graph_;
+  Rounding rounding_;
+  std::unordered_map<const Value*, Value*> casts_;      // A narrow value's cast to float32.
+  std::unordered_map<const Value*, Value*> unrounded_;  // What a narrow value was rounded from.
+};
+
+}  // namespace
+
+bool needs_widening(const Node& node) {
+  const bool takes_narrow = (node.spec->elements.mask & kNarrowFloats.mask) != 0;
+  return !takes_narrow && node.bodies.empty() && std::ranges::any_of(node.inputs(), is_narrow);
+}
+
+bool widen_narrow_floats(Graph& graph, Rounding rounding) {
+  return Widener(graph, rounding).run();
+}
+
+}  // namespace ferrule

@@ -1,0 +1,83 @@
+#include "provider/weight_store.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <utility>
+
+#include "base/format.h"
+#include "device/device.h"
+#include "support/integers.h"
+
+namespace ferrule {
+namespace {
+
+/// Smaller weights are not worth a place in a slab, nor a look-up when they are unpacked.
+constexpr size_t kSmallWeight = 16 << 10;
+constexpr size_t kSlabBytes = 8 * kHugePage;
+
+std::string key_of(const Tensor& weight, std::string_view form) {
+  const XXH128_hash_t hash = XXH3_128bits(weight.raw(), weight.bytes());
+  return text("{:x}.{:x} {} {}", hash.high64, hash.low64, weight.shape(), form);
+}
+
+}  // namespace
+
+Tensor WeightStore::share(const Tensor& weight) {
+  const bool fills_buffer = weight.buffer() && weight.buffer()->size() == weight.bytes();
+  if (weight.bytes() < kSmallWeight || !fills_buffer) {
+    return weight;
+  }
+  std::string key = key_of(weight, to_string(weight.element()));
+  if (const std::shared_ptr<void> earlier = find(key)) {
+    return {weight.element(), weight.shape(), std::static_pointer_cast<Buffer>(earlier)};
+  }
+  remember(std::move(key), weight.buffer());
+  return weight;
+}
+
+WeightStore::Block WeightStore::packed(const Tensor& weight, std::string_view form, size_t bytes,
+                                       FunctionRef<void(std::byte*)> pack) {
+  std::string key = key_of(weight, text("packed {}", form));
+  if (const std::shared_ptr<void> earlier = find(key)) {
+    return std::static_pointer_cast<const std::byte>(earlier);
+  }
+  const std::shared_ptr<std::byte> block = allocate(bytes);
+  pack(block.get());
+  remember(std::move(key), block);
+  return block;
+}
+
+std::shared_ptr<void> WeightStore::find(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = weights_.find(key);
+  return found != weights_.end() ? found->second.lock() : nullptr;
+}
+
+void WeightStore::remember(std::string key, const std::shared_ptr<void>& weight) {
+  const std::lock_guard lock(mutex_);
+  if (weights_.size() >= next_sweep_) {
+    std::erase_if(weights_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_ = 2 * weights_.size() + 64;
+  }
+  weights_.insert_or_assign(std::move(key), weight);
+}
+
+std::shared_ptr<std::byte> WeightStore::allocate(size_t bytes) {
+  if (bytes < kSmallWeight || bytes > kSlabBytes / 4) {
+    const auto memory = std::make_shared<Memory>(bytes);
+    return {memory, memory->data()};
+  }
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Memory> slab = slab_.lock();
+  if (slab == nullptr || slab_used_ + bytes > kSlabBytes) {
+    slab = std::make_shared<Memory>(kSlabBytes);
+    slab_ = slab;
+    slab_used_ = 0;
+  }
+  std::byte* start = slab->data() + slab_used_;
+  slab_used_ += round_up(bytes, kAlignment);
+  return {slab, start};
+}
+
+}  // namespace ferrule

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/stage.h"
+
+namespace ferrule {
+
+class Plan;
+
+/// A node that the host evaluates by itself, because its sizes depend on data, because it handles
+/// strings or sequences, or because it has bodies, each of which is a plan of its own.
+class HostNode final : public Stage {
+ public:
+  HostNode(const Node& node, const Slots& slots);
+  ~HostNode() override;
+
+  void compile(LoadState& state) override;
+  void run(Frame& frame, RunState& state) const override;
+
+ private:
+  class Bodies;
+
+  static constexpr size_t kNoSlot = SIZE_MAX;
+
+  const Node& node_;
+  std::vector<size_t> input_slots_;
+  std::vector<Datum> constants_;  // For the inputs that have no slot.
+  std::vector<size_t> output_slots_;
+  std::vector<std::unique_ptr<Plan>> bodies_;
+};
+
+}  // namespace ferrule
