@@ -15,7 +15,6 @@ namespace {
 
 constexpr int64_t kTaps = 9;
 constexpr int64_t kMostPoints = 36;
-constexpr int64_t kLineFloats = kAlignment / sizeof(float);
 
 // A thread that works alone reads all the weights for each batch, so they must fit the last cache.
 // Its batches are small, so that their points stay in the second.

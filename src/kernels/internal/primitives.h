@@ -11,6 +11,9 @@
 
 namespace ferrule::kernels {
 
+/// The floats in a cache line.
+inline constexpr int kLineFloats = 16;
+
 /// The most rows in the micro-kernel's tile, on every instruction set.
 inline constexpr int kTileRows = 6;
 

@@ -63,11 +63,11 @@ HWY_INLINE void depthwise_vector(const Strip& strip, int64_t channel, Lanes lane
   }
 }
 
-/// Any window, for the channels from `first` on.
-inline HWY_NOINLINE void depthwise_any_strip(const Strip& strip, int64_t first) {
+/// Any window.
+inline HWY_NOINLINE void depthwise_any_strip(const Strip& strip) {
   const WindowAxis width = strip.row.width;
   const int64_t channels = strip.row.channels;
-  for_each_vector(channels - first, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+  for_each_vector(channels, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
     const auto add_row = [&](Vector* sums, const float* input, const float* taps) FERRULE_LAMBDA {
       for (int64_t tap = 0; tap < width.kernel; ++tap) {
         const Vector weight = lanes.load(taps + tap * channels);
@@ -80,11 +80,11 @@ inline HWY_NOINLINE void depthwise_any_strip(const Strip& strip, int64_t first) 
         }
       }
     };
-    depthwise_vector(strip, first + i, lanes, add_row);
+    depthwise_vector(strip, i, lanes, add_row);
   });
 }
 
-/// A window without dilation across, for the whole vectors of channels. Each input is loaded once
+/// A window without dilation across, over at least a vector of channels. Each input is loaded once
 /// for all the pixels that read it.
 template <int kWidth, int kStride>
 HWY_NOINLINE void depthwise_strip(const Strip& strip) {
@@ -116,39 +116,36 @@ HWY_NOINLINE void depthwise_strip(const Strip& strip) {
       }
     }
   };
-  for (int64_t channel = 0; channel + kLanes <= channels; channel += kLanes) {
-    depthwise_vector(strip, channel, AllLanes{}, add_row);
+  // The last vector may overlap the one before it.
+  for (int64_t channel = 0; channel < channels; channel += kLanes) {
+    depthwise_vector(strip, std::min(channel, channels - kLanes), AllLanes{}, add_row);
   }
 }
 
 using StripKernel = void (*)(const Strip&);
 
-/// The kernel made for this window, if there is one.
-inline StripKernel strip_kernel(const WindowAxis& width) {
-  if (width.dilation != 1 || width.stride > 2) {
-    return nullptr;
+inline StripKernel strip_kernel(const WindowRow& row, const Epilogue& epilogue) {
+  const WindowAxis& width = row.width;
+  // Computing a channel twice would add a residual twice, if that is the output itself.
+  const bool can_overlap = row.channels >= kLanes && epilogue.residual != row.output;
+  if (width.dilation != 1 || width.stride > 2 || (row.channels % kLanes != 0 && !can_overlap)) {
+    return depthwise_any_strip;
   }
   switch (width.kernel) {
     case 3: return width.stride == 1 ? depthwise_strip<3, 1> : depthwise_strip<3, 2>;
     case 5: return width.stride == 1 ? depthwise_strip<5, 1> : depthwise_strip<5, 2>;
-    case 7: return width.stride == 1 ? depthwise_strip<7, 1> : nullptr;
-    default: return nullptr;
+    case 7: return width.stride == 1 ? depthwise_strip<7, 1> : depthwise_any_strip;
+    default: return depthwise_any_strip;
   }
 }
 
 inline void depthwise(const WindowRow& row, const float* weights, const Epilogue& epilogue) {
   Strip strip{row, weights, epilogue, SplitActivation(epilogue.activation),
               taps_inside(row.height, row.y)};
-  const StripKernel kernel = strip_kernel(row.width);
-  const int64_t covered = kernel != nullptr ? row.channels - row.channels % kLanes : 0;
+  const StripKernel kernel = strip_kernel(row, epilogue);
   for (strip.x = row.begin; strip.x < row.end; strip.x += kStripPixels) {
     strip.pixels = std::min<int64_t>(kStripPixels, row.end - strip.x);
-    if (covered > 0) {
-      kernel(strip);
-    }
-    if (covered < row.channels) {
-      depthwise_any_strip(strip, covered);
-    }
+    kernel(strip);
     strip.activation.second_pass(row.output + strip.x * row.output_stride, row.output_stride,
                                  strip.pixels, row.channels);
   }

@@ -72,24 +72,22 @@ inline void activate(const Activation& activation, const float* input, int64_t c
 /// in registers. The others are a second pass over what was just stored, which all kernels share.
 class SplitActivation {
  public:
-  explicit SplitActivation(const Activation& activation) : activation_(activation) {
-    if (activation.kind == Activation::kRelu) {
-      lowest_ = 0;
-    } else if (activation.kind == Activation::kClip) {
-      lowest_ = activation.alpha;
-      highest_ = activation.beta;
-    } else {
-      has_second_pass_ = activation.kind != Activation::kNone;
+  explicit SplitActivation(const Activation& activation)
+      : activation_(activation),
+        has_ceiling_(activation.kind == Activation::kClip),
+        has_floor_(has_ceiling_ || activation.kind == Activation::kRelu),
+        has_second_pass_(!has_floor_ && activation.kind != Activation::kNone) {
+    if (has_floor_) {
+      floor_ = has_ceiling_ ? activation.alpha : 0;
+      ceiling_ = has_ceiling_ ? activation.beta : kInfinity;
     }
   }
 
-  HWY_INLINE bool has_bounds() const {
-    return activation_.kind == Activation::kRelu || activation_.kind == Activation::kClip;
-  }
-
-  HWY_INLINE Vector bound(Vector value) const {
-    return at_most(at_least(value, splat(lowest_)), splat(highest_));
-  }
+  HWY_INLINE bool has_floor() const { return has_floor_; }
+  HWY_INLINE bool has_ceiling() const { return has_ceiling_; }
+  HWY_INLINE Vector raise(Vector value) const { return at_least(value, splat(floor_)); }
+  HWY_INLINE Vector lower(Vector value) const { return at_most(value, splat(ceiling_)); }
+  HWY_INLINE Vector bound(Vector value) const { return lower(raise(value)); }
 
   HWY_INLINE void second_pass(float* values, int64_t stride, int64_t rows, int64_t columns) const {
     if (has_second_pass_) {
@@ -99,9 +97,11 @@ class SplitActivation {
 
  private:
   const Activation& activation_;
-  float lowest_ = -kInfinity;
-  float highest_ = kInfinity;
-  bool has_second_pass_ = false;
+  bool has_ceiling_;
+  bool has_floor_;
+  bool has_second_pass_;
+  float floor_ = -kInfinity;
+  float ceiling_ = kInfinity;
 };
 
 template <typename Function>

@@ -15,135 +15,82 @@ inline constexpr int kPanelWidth = kPanelVectors * kLanes;
 // wider panel would have to be too shallow for that, and streams from the second.
 inline constexpr int kPanelDepth = kPanelWidth <= 16 ? 384 : 256;
 
-inline constexpr int kCacheLine = 64;
-
-/// The part of a product that is held in registers.
-struct Tile {
+/// A walk down one panel of a product, a tile at a time.
+struct Walk {
   const Product& product;
   SplitActivation activation;
-  int64_t row = 0;
-  int64_t column = 0;
+  const float* panel;
   int64_t columns = 0;
-  const float* panel = nullptr;
+  const float* bias = nullptr;
+  // Where the next tile starts.
+  const float* const* table = nullptr;
+  const float* residual = nullptr;
+  float* output = nullptr;
   // The tiles of one panel share the prefetching of the next, so that memory never idles. These
   // are integers because they may run past the end of the weights.
   uintptr_t prefetch_address = 0;
   uintptr_t prefetch_step = 0;  ///< Bytes for each two steps of depth.
 
-  HWY_INLINE float* output() const { return product.c + row * product.c_stride + column; }
-  HWY_INLINE const float* residual() const {
-    return product.epilogue.residual + row * product.epilogue.residual_stride + column;
+  HWY_INLINE void start_at(int64_t column) {
+    const Epilogue& epilogue = product.epilogue;
+    bias = epilogue.bias != nullptr ? epilogue.bias + column : nullptr;
+    table = product.a.pointers;
+    residual = epilogue.residual != nullptr ? epilogue.residual + column : nullptr;
+    output = product.c + column;
   }
 };
 
-HWY_INLINE void prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
-}
+/// A tile's sums.
+template <int kRows, int kVectors>
+struct Sums {
+  Vector at[kRows][kVectors];
 
-/// The epilogue of a tile whose last vector is not full, from dense [rows, stride].
-inline HWY_NOINLINE void finish_ragged_tile(const Tile& tile, const float* sums, int64_t stride,
-                                            int64_t rows) {
-  const Product& product = tile.product;
-  const Epilogue& epilogue = product.epilogue;
-  for (int64_t row = 0; row < rows; ++row) {
-    for_each_vector(tile.columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-      Vector value = hn::Mul(load(sums + row * stride + i), splat(product.alpha));
-      if (epilogue.bias != nullptr) {
-        value = hn::Add(value, lanes.load(epilogue.bias + tile.column + i));
-      }
-      if (epilogue.residual != nullptr) {
-        value = hn::Add(value, lanes.load(tile.residual() + row * epilogue.residual_stride + i));
-      }
-      lanes.store(tile.activation.bound(value), tile.output() + row * product.c_stride + i);
-    });
-  }
-}
-
-/// Calls `body(row, vector)` for each sum of a tile.
-template <int kRows, int kVectors, typename Body>
-HWY_INLINE void for_each_sum(const Body& body) {
-  FERRULE_UNROLL
-  for (int row = 0; row < kRows; ++row) {
+  /// Calls `body(sum, row, vector)` on each.
+  template <typename Body>
+  HWY_INLINE void for_each(const Body& body) {
     FERRULE_UNROLL
-    for (int vector = 0; vector < kVectors; ++vector) {
-      body(row, vector);
+    for (int row = 0; row < kRows; ++row) {
+      FERRULE_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) {
+        body(at[row][vector], row, vector);
+      }
     }
   }
-}
-
-template <int kRows, int kVectors>
-HWY_INLINE void finish_tile(const Tile& tile, Vector (&sums)[kRows][kVectors]) {
-  const Product& product = tile.product;
-  if (tile.columns < kVectors * kLanes) {
-    float spilled[kRows][kVectors * kLanes];
-    for_each_sum<kRows, kVectors>(
-        [&](int r, int v) FERRULE_LAMBDA { store(sums[r][v], spilled[r] + v * kLanes); });
-    return finish_ragged_tile(tile, spilled[0], kVectors * kLanes, kRows);
-  }
-  if (product.alpha != 1) {
-    for_each_sum<kRows, kVectors>([&](int r, int v) FERRULE_LAMBDA {
-      sums[r][v] = hn::Mul(sums[r][v], splat(product.alpha));
-    });
-  }
-  if (product.epilogue.bias != nullptr) {
-    const float* bias = product.epilogue.bias + tile.column;
-    for_each_sum<kRows, kVectors>([&](int r, int v) FERRULE_LAMBDA {
-      sums[r][v] = hn::Add(sums[r][v], load(bias + v * kLanes));
-    });
-  }
-  if (product.epilogue.residual != nullptr) {
-    const float* residual = tile.residual();
-    const int64_t stride = product.epilogue.residual_stride;
-    for_each_sum<kRows, kVectors>([&](int r, int v) FERRULE_LAMBDA {
-      sums[r][v] = hn::Add(sums[r][v], load(residual + r * stride + v * kLanes));
-    });
-  }
-  if (tile.activation.has_bounds()) {
-    for_each_sum<kRows, kVectors>(
-        [&](int r, int v) FERRULE_LAMBDA { sums[r][v] = tile.activation.bound(sums[r][v]); });
-  }
-  float* output = tile.output();
-  const int64_t stride = product.c_stride;
-  for_each_sum<kRows, kVectors>(
-      [&](int r, int v) FERRULE_LAMBDA { store(sums[r][v], output + r * stride + v * kLanes); });
-}
+};
 
 /// Asks for the lines that the epilogue will need, while there is a whole tile's work to hide that.
 template <int kRows, int kVectors>
-HWY_INLINE void prefetch_rows(const float* first, int64_t stride) {
-  constexpr int kLines = static_cast<int>(ceil_div(kVectors * kLanes * sizeof(float), kCacheLine));
-  for_each_sum<kRows, kLines>([&](int row, int line) FERRULE_LAMBDA {
-    __builtin_prefetch(first + row * stride + line * (kCacheLine / sizeof(float)));
-  });
+HWY_INLINE void prefetch_tile(const float* first, int64_t stride) {
+  FERRULE_UNROLL
+  for (int row = 0; row < kRows; ++row, first += stride) {
+    FERRULE_UNROLL
+    for (int column = 0; column < kVectors * kLanes; column += kLineFloats) {
+      __builtin_prefetch(first + column);
+    }
+  }
 }
 
 /// The micro-kernel. A tile wider than a panel reads neighbouring panels side by side.
 template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(Tile& tile) {
-  const Product& product = tile.product;
-  prefetch_rows<kRows, kVectors>(tile.output(), product.c_stride);
-  if (product.epilogue.residual != nullptr) {
-    prefetch_rows<kRows, kVectors>(tile.residual(), product.epilogue.residual_stride);
-  }
-
-  Vector sums[kRows][kVectors];
-  for_each_sum<kRows, kVectors>([&](int r, int v) FERRULE_LAMBDA { sums[r][v] = zeros(); });
-  const float* b = tile.panel;
+HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
+  const Product& product = walk.product;
+  sums.for_each([](Vector& sum, int, int) FERRULE_LAMBDA { sum = zeros(); });
+  const float* b = walk.panel;
+  const float* const* table = walk.table;
   const int64_t panel_stride = product.panel_stride;
-  uintptr_t ahead = tile.prefetch_address;
-  const uintptr_t ahead_step = tile.prefetch_step;
+  uintptr_t ahead = walk.prefetch_address;
+  const uintptr_t ahead_step = walk.prefetch_step;
 
-  for (int64_t segment = 0; segment < product.a.segments; ++segment) {
-    const float* const* table = product.a.pointers + segment * product.a.segment_stride + tile.row;
+  for (int64_t left = product.a.segments; left > 0; --left, table += product.a.segment_stride) {
     const float* a[kRows];
     FERRULE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      a[r] = table[r];
+    for (int row = 0; row < kRows; ++row) {
+      a[row] = table[row];
     }
     const auto step = [&](int64_t k) FERRULE_LAMBDA {
-      for_each_sum<kRows, kVectors>([&](int r, int v) FERRULE_LAMBDA {
+      sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
         const float* weights = b + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes;
-        sums[r][v] = hn::MulAdd(splat(a[r][k]), load(weights), sums[r][v]);
+        sum = hn::MulAdd(splat(a[row][k]), load(weights), sum);
       });
       b += kPanelWidth;
     };
@@ -154,51 +101,123 @@ HWY_NOINLINE void multiply_tile(Tile& tile) {
     }
     for (; k != end; k += 2) {
       if constexpr (kVectors <= kPanelVectors) {
-        prefetch(ahead);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
         ahead += ahead_step;
       }
       step(k);
       step(k + 1);
     }
   }
-  tile.prefetch_address = ahead;
-  finish_tile(tile, sums);
+  walk.prefetch_address = ahead;
 }
 
-using TileKernel = void (*)(Tile&);
+/// The epilogue of a tile whose last vector is not full, from dense [rows, stride].
+inline HWY_NOINLINE void finish_ragged_tile(const Walk& walk, const float* sums, int64_t stride,
+                                            int64_t rows) {
+  const Product& product = walk.product;
+  for_each_vector(walk.columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    const Vector bias = walk.bias != nullptr ? lanes.load(walk.bias + i) : zeros();
+    for (int64_t row = 0; row < rows; ++row) {
+      Vector value = hn::Add(hn::Mul(load(sums + row * stride + i), splat(product.alpha)), bias);
+      if (walk.residual != nullptr) {
+        const float* residual = walk.residual + row * product.epilogue.residual_stride;
+        value = hn::Add(value, lanes.load(residual + i));
+      }
+      lanes.store(walk.activation.bound(value), walk.output + row * product.c_stride + i);
+    }
+  });
+}
 
-/// The micro-kernel for a tile of up to kRows x kVectors.
+template <int kRows, int kVectors>
+HWY_INLINE void finish_tile(const Walk& walk, Sums<kRows, kVectors>& sums) {
+  const Product& product = walk.product;
+  if (HWY_UNLIKELY(walk.columns < kVectors * kLanes)) {
+    float spilled[kRows * kVectors * kLanes];
+    sums.for_each([&](Vector& sum, int row, int v)
+                      FERRULE_LAMBDA { store(sum, spilled + (row * kVectors + v) * kLanes); });
+    return finish_ragged_tile(walk, spilled, kVectors * kLanes, kRows);
+  }
+  if (HWY_UNLIKELY(product.alpha != 1)) {
+    sums.for_each([&](Vector& sum, int, int)
+                      FERRULE_LAMBDA { sum = hn::Mul(sum, splat(product.alpha)); });
+  }
+  if (walk.bias != nullptr) {
+    sums.for_each([&](Vector& sum, int, int v)
+                      FERRULE_LAMBDA { sum = hn::Add(sum, load(walk.bias + v * kLanes)); });
+  }
+  if (walk.residual != nullptr) {
+    const int64_t stride = product.epilogue.residual_stride;
+    sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
+      sum = hn::Add(sum, load(walk.residual + row * stride + v * kLanes));
+    });
+  }
+  const SplitActivation& activation = walk.activation;
+  if (activation.has_floor()) {
+    sums.for_each([&](Vector& sum, int, int) FERRULE_LAMBDA { sum = activation.raise(sum); });
+  }
+  if (activation.has_ceiling()) {
+    sums.for_each([&](Vector& sum, int, int) FERRULE_LAMBDA { sum = activation.lower(sum); });
+  }
+  float* output = walk.output;
+  const int64_t stride = product.c_stride;
+  sums.for_each([&](Vector& sum, int row, int v)
+                    FERRULE_LAMBDA { store(sum, output + row * stride + v * kLanes); });
+}
+
+/// Computes the walk's next `count` tiles.
+template <int kRows, int kVectors>
+HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
+  const Product& product = walk.product;
+  for (; count > 0; --count) {
+    prefetch_tile<kRows, kVectors>(walk.output, product.c_stride);
+    if (walk.residual != nullptr && walk.residual != walk.output) {
+      prefetch_tile<kRows, kVectors>(walk.residual, product.epilogue.residual_stride);
+    }
+    Sums<kRows, kVectors> sums;
+    sum_tile(walk, sums);
+    finish_tile(walk, sums);
+    walk.activation.second_pass(walk.output, product.c_stride, kRows, walk.columns);
+    walk.table += kRows;
+    walk.output += kRows * product.c_stride;
+    if (walk.residual != nullptr) {
+      walk.residual += kRows * product.epilogue.residual_stride;
+    }
+  }
+}
+
+/// Calls the `multiply_tiles` for tiles of `rows` x `vectors`, which are at most kRows x kVectors.
 template <int kRows = kTileRows, int kVectors = kPanelVectors>
-HWY_INLINE TileKernel tile_kernel(int64_t rows, int64_t vectors) {
+HWY_INLINE void multiply_tiles_of(int64_t rows, int64_t vectors, Walk& walk, int64_t count) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) {
-      return tile_kernel<kRows, kVectors - 1>(rows, vectors);
+      return multiply_tiles_of<kRows, kVectors - 1>(rows, vectors, walk, count);
     }
   }
   if constexpr (kRows > 1) {
     if (rows < kRows) {
-      return tile_kernel<kRows - 1, kVectors>(rows, kVectors);
+      return multiply_tiles_of<kRows - 1, kVectors>(rows, kVectors, walk, count);
     }
   }
-  return multiply_tile<kRows, kVectors>;
+  multiply_tiles<kRows, kVectors>(walk, count);
 }
 
 inline void multiply(const Product& product) {
   if (product.rows == 0) {
     return;
   }
-  Tile tile{product, SplitActivation(product.epilogue.activation)};
-  tile.panel = product.b;
+  Walk walk{product, SplitActivation(product.epilogue.activation), product.b};
+  int64_t column = 0;
 
   if (product.rows <= kStreamingRows) {
     constexpr int kVectors = kStreams * kPanelVectors;
-    const TileKernel kernel =
-        product.rows == 1 ? multiply_tile<1, kVectors> : multiply_tile<kStreamingRows, kVectors>;
-    tile.columns = kVectors * kLanes;
-    for (; tile.column + tile.columns <= product.columns; tile.column += tile.columns) {
-      kernel(tile);
-      tile.activation.second_pass(tile.output(), product.c_stride, product.rows, tile.columns);
-      tile.panel += kStreams * product.panel_stride;
+    const auto kernel =
+        product.rows == 1 ? multiply_tiles<1, kVectors> : multiply_tiles<kStreamingRows, kVectors>;
+    walk.columns = int64_t{kVectors} * kLanes;
+    for (; column + walk.columns <= product.columns; column += walk.columns) {
+      walk.start_at(column);
+      kernel(walk, 1);
+      walk.panel += kStreams * product.panel_stride;
     }
   }
 
@@ -206,26 +225,22 @@ inline void multiply(const Product& product) {
   const int64_t tiles = ceil_div(product.rows, kTileRows);
   const int64_t low_rows = product.rows / tiles;
   const int64_t tall_tiles = product.rows % tiles;
-  const int64_t share = ceil_div(2 * kPanelWidth * sizeof(float), tiles);
+  const int64_t share = ceil_div(2 * sizeof(float) * kPanelWidth, tiles);
 
-  for (; tile.column < product.columns; tile.column += kPanelWidth) {
-    tile.columns = std::min<int64_t>(kPanelWidth, product.columns - tile.column);
-    const bool is_last = tile.column + kPanelWidth >= product.columns;
-    const float* next = is_last ? product.upcoming : tile.panel + product.panel_stride;
-    tile.prefetch_address = reinterpret_cast<uintptr_t>(next != nullptr ? next : tile.panel);
-    tile.prefetch_step = next != nullptr ? share : 0;
+  for (; column < product.columns; column += kPanelWidth) {
+    const bool is_last = column + kPanelWidth >= product.columns;
+    const float* next = is_last ? product.upcoming : walk.panel + product.panel_stride;
+    walk.start_at(column);
+    walk.columns = std::min<int64_t>(kPanelWidth, product.columns - column);
+    walk.prefetch_address = reinterpret_cast<uintptr_t>(next != nullptr ? next : walk.panel);
+    walk.prefetch_step = next != nullptr ? share : 0;
 
-    const int64_t vectors = ceil_div(tile.columns, kLanes);
-    const TileKernel tall = tile_kernel(low_rows + 1, vectors);
-    const TileKernel low = tile_kernel(low_rows, vectors);
-    tile.row = 0;
-    for (int64_t index = 0; index < tiles; ++index) {
-      const int64_t rows = index < tall_tiles ? low_rows + 1 : low_rows;
-      (index < tall_tiles ? tall : low)(tile);
-      tile.activation.second_pass(tile.output(), product.c_stride, rows, tile.columns);
-      tile.row += rows;
+    const int64_t vectors = ceil_div(walk.columns, kLanes);
+    if (tall_tiles > 0) {
+      multiply_tiles_of(low_rows + 1, vectors, walk, tall_tiles);
     }
-    tile.panel = next;
+    multiply_tiles_of(low_rows, vectors, walk, tiles - tall_tiles);
+    walk.panel = next;
   }
 }
 

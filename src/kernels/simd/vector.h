@@ -85,13 +85,23 @@ struct AllLanes {
   HWY_INLINE Vector keep(Vector value, Vector /*others*/) const { return value; }
 };
 
-/// Access to the first `count` lanes, which leaves the memory after them alone.
+/// Access to the first `count` lanes, fewer than all, which leaves the memory after them alone.
 struct SomeLanes {
   int64_t count;
 
   // Where masked accesses may fault, these go through memory, and are kept out of the hot code.
 #if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_NOINLINE Vector load(const float* source) const {
+  HWY_INLINE Vector load(const float* source) const {
+    // AVX2 has a true masked load, which can fault only by reaching into another page.
+    constexpr uintptr_t kPage = 4096;
+    if (HWY_TARGET == HWY_AVX2 &&
+        reinterpret_cast<uintptr_t>(source) % kPage <= kPage - sizeof(Vector)) {
+      return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, source);
+    }
+    return load_by_lanes(source);
+  }
+
+  HWY_NOINLINE Vector load_by_lanes(const float* source) const {
     float lanes[kLanes] = {};
     FERRULE_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -105,10 +115,12 @@ struct SomeLanes {
   HWY_NOINLINE void store(Vector value, float* target) const {
     float lanes[kLanes];
     hn::StoreU(value, kFloats, lanes);
+    int done = 0;
     FERRULE_UNROLL
-    for (int lane = 0; lane < kLanes; ++lane) {
-      if (lane < count) {
-        target[lane] = lanes[lane];
+    for (int piece = kLanes / 2; piece > 0; piece /= 2) {
+      if ((count & piece) != 0) {
+        std::memcpy(target + done, lanes + done, piece * sizeof(float));
+        done += piece;
       }
     }
   }
