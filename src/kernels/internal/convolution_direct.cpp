@@ -169,20 +169,31 @@ void run(const Primitives& simd, Team& team, const Convolution& problem, std::by
 
   const int64_t pixels = shape.batch * shape.height.output * shape.width.output;
   const int64_t columns = shape.output_channels / shape.groups;
-  const Tiling tiling(simd, {shape.groups, pixels, columns, depth_of(shape)}, team.size());
+  const int64_t depth = depth_of(shape);
+  // Narrow groups share cache lines and have little work each, so one block takes them all.
+  const int64_t together = columns <= kLineFloats ? shape.groups : 1;
+  const Tiling tiling(simd, {shape.groups / together, pixels, columns, depth * together},
+                      team.size());
   team.for_each(tiling.blocks(), [&](int64_t index, int seat) {
     const OutputBlock block = tiling.block(index);
     const float** table = scratch.tables + seat * scratch.table_size;
     point_at_taps(shape, reading.width, input, scratch.zeros, block, table);
 
-    const int64_t channel = block.product * columns + block.column;
-    Product product = tiling.product(index, problem.weights);
+    Product product =
+        together > 1 ? Product{block.rows, block.columns} : tiling.product(index, problem.weights);
     product.a = {table, reading.segment_depth, reading.segments, block.rows};
-    product.a_offset = block.product * reading.segment_depth;
-    product.c = problem.output + block.row * problem.output_stride + channel;
+    product.panel_stride = depth * simd.panel_width;
     product.c_stride = problem.output_stride;
-    product.epilogue = epilogue_from(problem.epilogue, block.row, channel);
-    multiply_in_slices(simd, product);
+    for (int64_t group = block.product * together; group < (block.product + 1) * together;
+         ++group) {
+      const int64_t channel = group * columns + block.column;
+      product.a_offset = group * reading.segment_depth;
+      product.b =
+          problem.weights + group * packed_floats(simd, depth, columns) + block.column * depth;
+      product.c = problem.output + block.row * problem.output_stride + channel;
+      product.epilogue = epilogue_from(problem.epilogue, block.row, channel);
+      multiply_in_slices(simd, product);
+    }
   });
 }
 

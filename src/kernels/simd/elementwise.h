@@ -20,8 +20,16 @@ HWY_INLINE void map_block(const Block block, const Function& function) {
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* input = block.input + row * block.stride;
     float* output = block.output + row * block.stride;
-    for_each_vector(block.columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-      lanes.store(function(lanes.load(input + i)), output + i);
+    // The functions are long chains of dependent steps, so two run side by side.
+    int64_t done = 0;
+    for (; done + 2 * kLanes <= block.columns; done += 2 * kLanes) {
+      const Vector first = function(load(input + done));
+      const Vector second = function(load(input + done + kLanes));
+      store(first, output + done);
+      store(second, output + done + kLanes);
+    }
+    for_each_vector(block.columns - done, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+      lanes.store(function(lanes.load(input + done + i)), output + done + i);
     });
   }
 }

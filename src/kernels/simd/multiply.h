@@ -73,6 +73,11 @@ HWY_INLINE void prefetch_tile(const float* first, int64_t stride) {
 /// The micro-kernel. A tile wider than a panel reads neighbouring panels side by side.
 template <int kRows, int kVectors>
 HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
+  // Two tall tiles cover the next panel between them. A low one may be alone, and covers it all.
+  // Panels that are read side by side are streams enough for the processor's own prefetcher.
+  constexpr int kPanelLines = ceil_div(kPanelWidth, kLineFloats);
+  constexpr int kPrefetchLines =
+      kVectors > kPanelVectors ? 0 : kPanelLines * (kRows < kTileRows - 1 ? 2 : 1);
   const Product& product = walk.product;
   sums.for_each([](Vector& sum, int, int) FERRULE_LAMBDA { sum = zeros(); });
   const float* b = walk.panel;
@@ -100,11 +105,12 @@ HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
       step(k++);
     }
     for (; k != end; k += 2) {
-      if constexpr (kVectors <= kPanelVectors) {
+      FERRULE_UNROLL
+      for (int line = 0; line < kPrefetchLines; ++line) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
-        ahead += ahead_step;
+        __builtin_prefetch(reinterpret_cast<const float*>(ahead) + line * kLineFloats, 0, 2);
       }
+      ahead += ahead_step;
       step(k);
       step(k + 1);
     }

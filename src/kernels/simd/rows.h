@@ -44,11 +44,24 @@ HWY_INLINE float max_row(const float* input, int64_t count, float floor) {
 
 /// Stores exp(input - max), and returns its sum.
 HWY_INLINE float exponentiate_row(const float* input, int64_t count, float max, float* output) {
-  return sum_row(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-    const Vector value = exp_of_nonpositive(hn::Sub(lanes.load(input + i), splat(max)));
-    lanes.store(value, output + i);
-    return value;
+  const auto weight = [&](Vector score)
+                          FERRULE_LAMBDA { return exp_of_nonpositive(hn::Sub(score, splat(max))); };
+  // The exponential is a long chain of dependent steps, so two run side by side.
+  Vector sum = zeros();
+  int64_t done = 0;
+  for (; done + 2 * kLanes <= count; done += 2 * kLanes) {
+    const Vector first = weight(load(input + done));
+    const Vector second = weight(load(input + done + kLanes));
+    store(first, output + done);
+    store(second, output + done + kLanes);
+    sum = hn::Add(sum, hn::Add(first, second));
+  }
+  for_each_vector(count - done, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    const Vector value = weight(lanes.load(input + done + i));
+    lanes.store(value, output + done + i);
+    sum = hn::Add(sum, lanes.keep(value, zeros()));
   });
+  return sum_of_lanes(sum);
 }
 
 inline void softmax(const float* input, int64_t count, float* output) {
