@@ -10,12 +10,7 @@ set(staged_package ${CMAKE_CURRENT_BINARY_DIR}/ferrule)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 # The domain keeps nanobind's settings and type registry apart from those of other extensions.
 nanobind_add_module(ferrule_python NB_SUPPRESS_WARNINGS NB_DOMAIN ferrule ${sources})
-target_link_libraries(ferrule_python PRIVATE Python::NumPy)
-if(TARGET ferrule)
-  target_link_libraries(ferrule_python PRIVATE ferrule)
-else()
-  target_include_directories(ferrule_python PRIVATE ${PROJECT_SOURCE_DIR}/include)
-endif()
+target_link_libraries(ferrule_python PRIVATE ferrule Python::NumPy)
 set_target_properties(ferrule_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${staged_package}

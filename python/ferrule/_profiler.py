@@ -1,14 +1,16 @@
 """The profile of a session that has `enable_profiling` set."""
 
+import json
 import os
 import time
 import weakref
 from datetime import datetime
 from pathlib import Path
 
-from ferrule import _native
+from ferrule import _native, errors
 from ferrule._files import replacing
 from ferrule._options import RunOptions
+from ferrule._providers import long_name
 
 
 class Profiler:
@@ -19,9 +21,14 @@ class Profiler:
         stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S_%f")
         self._name = f"{prefix}_{stamp}.json"
         self._profile = _native.Profile()
-        path = Path(self._name).absolute()
-        self._finalizer = weakref.finalize(self, _write_if_ours, self._profile, path, os.getpid())
-        self._path = path
+        self._path = Path(self._name).absolute()
+        # A long recording must not be lost to a mistake that shows now.
+        if not os.access(self._path.parent, os.W_OK):
+            message = f'cannot write a profile in "{self._path.parent}"; check profile_file_prefix'
+            raise errors.tagged(errors.Fail, message)
+        self._finalizer = weakref.finalize(
+            self, _write_if_ours, self._profile, self._path, os.getpid()
+        )
 
     def options_for(self, run_options: RunOptions | None) -> _native.RunOptions:
         handle = _native.RunOptions() if run_options is None else run_options._new_handle()
@@ -36,8 +43,14 @@ class Profiler:
 
 
 def _write(profile: _native.Profile, path: Path) -> None:
+    events = json.loads(profile.trace_json())
+    for event in events:
+        # Tools written for onnxruntime's profiles select events by these spellings.
+        if event["cat"] == "Node":
+            event["name"] += "_kernel_time"
+            event["args"]["provider"] = long_name(event["args"]["provider"])
     with replacing(path) as draft:
-        draft.write_text(profile.trace_json(), encoding="utf-8", errors="replace")
+        draft.write_text("[\n" + ",\n".join(map(json.dumps, events)) + "\n]\n", encoding="ascii")
 
 
 def _write_if_ours(profile: _native.Profile, path: Path, owner: int) -> None:

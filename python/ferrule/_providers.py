@@ -13,8 +13,13 @@ Providers = Sequence[str | tuple[str, dict[Any, Any]]]
 ProviderOptions = Sequence[dict[Any, Any]]
 
 
+def long_name(name: str) -> str:
+    """onnxruntime's name for a provider, where it has one."""
+    return _LONG_NAMES.get(name, name)
+
+
 def get_all_providers() -> list[str]:
-    return [_LONG_NAMES.get(name, name) for name in _native.provider_names()]
+    return [long_name(name) for name in _native.provider_names()]
 
 
 def get_available_providers() -> list[str]:
@@ -46,12 +51,13 @@ def choose_providers(providers: Providers, options: ProviderOptions | None) -> l
     Options are checked for form and dropped: those of the CPU only tune onnxruntime's allocator.
     """
     known = get_all_providers()
+    spellings = {name.lower(): long_name(name) for name in (*known, *_LONG_NAMES)}
     chosen: list[str] = []
     for given in _names(providers, options):
-        name = _LONG_NAMES.get(given, given)
+        name = spellings.get(given.lower())
         if name in chosen:
             warnings.warn(f"Duplicate provider '{given}' is ignored.", stacklevel=4)
-        elif name in known:
+        elif name is not None:
             chosen.append(name)
         else:
             # Programs filter this warning by its first words.

@@ -44,11 +44,9 @@ class Runner:
                 results = self._session.run(names, self._converted(feed), options, targets)
                 assert results is not None
         except _native.Error as error:
-            failure = errors.from_native(error)
-        else:
-            return results
-        self.check_complete(feed)
-        raise failure
+            self.check_complete(feed)
+            raise errors.from_native(error) from None
+        return results
 
     def select_outputs(self, names: Iterable[str] | None) -> list[str]:
         if not names:
@@ -62,7 +60,7 @@ class Runner:
             # Programs match on this wording.
             raise ValueError(
                 f"Required inputs ({missing}) are missing from input feed ({list(feed)})."
-            )
+            ) from None
 
     def _converted(self, feed: Mapping[str, Any]) -> dict[str, _native.Value]:
         if not hasattr(feed, "items"):

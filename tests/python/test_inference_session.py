@@ -186,6 +186,7 @@ def test_a_malformed_provider_list_is_a_value_error(engine, providers, options):
 @pytest.mark.filterwarnings("error")
 def test_providers_answer_to_short_names_and_can_be_changed():
     session = ferrule.InferenceSession(negate_and_double(), providers=["cpu"])
+    assert ferrule.InferenceSession(identity(), providers=["CPU"]).get_providers() == [CPU]
     assert session.get_providers() == ferrule.get_available_providers() == [CPU]
     session.set_providers(["reference"])
     assert session.get_providers() == ["reference"]

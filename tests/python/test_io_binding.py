@@ -60,7 +60,7 @@ def test_mistakes_are_reported(engine, session):
     with pytest.raises(RuntimeError, match="output"):
         session.run_with_iobinding(binding)
     binding.bind_ortvalue_output("y", engine.OrtValue.ortvalue_from_shape_and_type([1, 2], FLOAT))
-    with pytest.raises(RuntimeError, match="shape"):
+    with pytest.raises(RuntimeError, match="1,2"):
         session.run_with_iobinding(binding)
     with pytest.raises(ValueError, match="session"):
         engine.InferenceSession(negate_and_double()).run_with_iobinding(binding)

@@ -200,6 +200,11 @@ def test_a_profile_that_is_not_ended_is_written_when_the_session_goes(engine, tm
     assert "Node" in {event["cat"] for event in json.loads(path.read_text())}
 
 
+def test_a_profile_that_could_not_be_written_fails_at_the_start(tmp_path):
+    with pytest.raises(ferrule.errors.Fail, match="absent"):
+        profiled(ferrule, tmp_path / "absent")
+
+
 def test_functions_that_describe_the_machine(engine):
     assert (engine.get_device(), engine.has_collective_ops()) == ("CPU", False)
     assert engine.get_version_string() == engine.__version__
