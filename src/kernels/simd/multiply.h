@@ -45,6 +45,10 @@ template <int kRows, int kVectors>
 struct Sums {
   Vector at[kRows][kVectors];
 
+  HWY_INLINE Sums() {
+    for_each([](Vector& sum, int, int) FERRULE_LAMBDA { sum = zeros(); });
+  }
+
   /// Calls `body(sum, row, vector)` on each.
   template <typename Body>
   HWY_INLINE void for_each(const Body& body) {
@@ -79,7 +83,6 @@ HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
   constexpr int kPrefetchLines =
       kVectors > kPanelVectors ? 0 : kPanelLines * (kRows < kTileRows - 1 ? 2 : 1);
   const Product& product = walk.product;
-  sums.for_each([](Vector& sum, int, int) FERRULE_LAMBDA { sum = zeros(); });
   const float* b = walk.panel;
   const float* const* table = walk.table;
   const int64_t panel_stride = product.panel_stride;
