@@ -13,6 +13,8 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(media)
+add_subdirectory(cli)
 
 if(FERRULE_BUILD_PYTHON)
   add_subdirectory(python)

@@ -1,0 +1,257 @@
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "cli/commands/commands.h"
+#include "cli/core/arguments.h"
+#include "cli/core/console.h"
+#include "cli/core/failure.h"
+#include "cli/core/files.h"
+#include "cli/core/model.h"
+#include "cli/core/text.h"
+#include "cli/formats/elements.h"
+#include "cli/inputs/sample_values.h"
+#include "cli/reports/outputs.h"
+#include "cli/reports/profile.h"
+
+namespace ferrule::cli {
+namespace {
+
+constexpr size_t kFewestRuns = 5;
+constexpr size_t kMostRuns = 1'000'000;
+constexpr size_t kMostProfiledRuns = 20;
+
+struct Percentile {
+  const char* name;
+  double fraction;
+};
+
+constexpr std::array<Percentile, 5> kPercentiles = {
+    {{"min", 0}, {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}}};
+
+struct BenchArguments {
+  std::string model;
+  InputArguments inputs;
+  std::vector<std::string> providers;
+  std::vector<ShapeRequest> shapes;
+  int64_t runs = 0;
+  double seconds = 2;
+  int64_t warmup = 3;
+  int64_t seed = 0;
+  bool profile = false;
+  std::string trace;
+};
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// The most memory that the process has held. `getrusage` would count the parent's from before
+/// `exec` as well.
+Json peak_memory_bytes() {
+  const std::string path = "/proc/self/status";
+  const std::string status = file_exists(path) ? read_file(path) : "";
+  for (const std::string_view line : split(status, "\n")) {
+    if (line.starts_with("VmHWM:")) {
+      return to_integer(split(line, ":k")[1]).value_or(0) * 1024;
+    }
+  }
+  return nullptr;
+}
+
+/// One session with its inputs, ready to be run again and again.
+struct Workload {
+  const Session& session;
+  NamedValues inputs;
+
+  double time_one_run(const RunOptions* options = nullptr) const {
+    const Stopwatch stopwatch;
+    session.run(inputs, {}, options);
+    return stopwatch.seconds();
+  }
+};
+
+std::vector<double> time_runs(const Workload& workload, const BenchArguments& arguments) {
+  for (int64_t i = 0; i < arguments.warmup; ++i) {
+    workload.time_one_run();
+  }
+  const size_t fewest = arguments.runs > 0 ? arguments.runs : kFewestRuns;
+  const size_t most = arguments.runs > 0 ? arguments.runs : kMostRuns;
+  std::vector<double> times;
+  const Stopwatch stopwatch;
+  while (times.size() < fewest ||
+         (times.size() < most && stopwatch.seconds() < arguments.seconds)) {
+    times.push_back(workload.time_one_run());
+  }
+  return times;
+}
+
+/// A percentile is the measured time of nearest rank.
+Json summarise_latency(std::vector<double> times) {
+  std::sort(times.begin(), times.end());
+  const auto count = static_cast<double>(times.size());
+  Json latency = {{"mean", std::accumulate(times.begin(), times.end(), 0.0) / count}};
+  for (const Percentile& percentile : kPercentiles) {
+    const auto rank = static_cast<size_t>(std::ceil(percentile.fraction * count));
+    latency[percentile.name] = times[std::max<size_t>(rank, 1) - 1];
+  }
+  return latency;
+}
+
+/// These runs are extra, so that the cost of profiling is not in the latency.
+Profile record_profile(const Workload& workload, size_t runs) {
+  Profile profile;
+  RunOptions options;
+  options.set_profile(&profile);
+  for (size_t i = 0; i < std::min(runs, kMostProfiledRuns); ++i) {
+    workload.time_one_run(&options);
+  }
+  return profile;
+}
+
+void print_report(const Json& report, std::span<const Input> inputs) {
+  const auto time = [](const Json& seconds) { return format_seconds(seconds.get<double>()); };
+  const Json& latency = report.at("latency_seconds");
+  std::vector<std::string> percentiles;
+  percentiles.reserve(kPercentiles.size());
+  for (const Percentile& percentile : kPercentiles) {
+    percentiles.push_back(fmt::format("{} {}", percentile.name, time(latency.at(percentile.name))));
+  }
+
+  Table table("<<", 0);
+  table.add({"Model", report.at("model")});
+  table.add({"Provider", fmt::format("{}, {}, {}", report.at("provider").get<std::string>(),
+                                     report.at("instruction_set").get<std::string>(),
+                                     counted(report.at("threads"), "thread"))});
+  for (const Input& input : inputs) {
+    if (input.value) {
+      table.add({"Input", fmt::format("{}: {}", input.port.name, describe_value(input.value))});
+    }
+  }
+  table.add({"Load", time(report.at("load_seconds"))});
+  table.add({"First run", time(report.at("first_run_seconds"))});
+  table.add({"Latency", join(percentiles, ", ")});
+  table.add({"Mean", fmt::format("{} over {}", time(latency.at("mean")),
+                                 counted(report.at("runs"), "run"))});
+  if (const Json& peak = report.at("peak_memory_bytes"); !peak.is_null()) {
+    table.add({"Peak memory", format_bytes(peak.get<double>())});
+  }
+  table.print();
+  if (report.contains("profile")) {
+    print_profile(report.at("profile"));
+  }
+}
+
+int bench(const BenchArguments& arguments, const CommonOptions& common) {
+  if (arguments.trace == "-") {
+    fail_usage("--trace needs a file, since the report takes standard output");
+  }
+  if (!arguments.trace.empty()) {
+    check_writable(arguments.trace);
+  }
+  const SessionOptions options = make_session_options(arguments.providers);
+  const ModelFile model(arguments.model);
+  const Environment environment = make_environment(common);
+  Json report = {{"model", arguments.model},
+                 {"provider", arguments.providers.empty() ? "cpu" : join(arguments.providers, ",")},
+                 {"instruction_set", std::string(environment.instruction_set())},
+                 {"threads", environment.threads()},
+                 {"inputs", Json::array()}};
+
+  const Stopwatch loading;
+  const Session session(environment, model.source(), options);
+  const double load_seconds = loading.seconds();
+
+  Inputs inputs(session, arguments.inputs);
+  make_up_missing_inputs(inputs, arguments.shapes, arguments.seed);
+  std::string shapes;
+  for (const Input& input : inputs.all()) {
+    if (input.value) {
+      report["inputs"].push_back(describe_as_json(input.port.name, input.value, false));
+      shapes += fmt::format("\n{}: {}", input.port.name, describe_value(input.value));
+    }
+  }
+
+  const Workload workload{session, inputs.values()};
+  report["load_seconds"] = load_seconds;
+  try {
+    report["first_run_seconds"] = workload.time_one_run();
+  } catch (const Error& error) {
+    fail("{}\nIf the model needs other inputs than these, give files or --shape:{}", error.what(),
+         shapes);
+  }
+  report_progress("timing " + display_name(arguments.model));
+  const std::vector<double> times = time_runs(workload, arguments);
+  report["runs"] = times.size();
+  report["latency_seconds"] = summarise_latency(times);
+  report["peak_memory_bytes"] = peak_memory_bytes();
+
+  if (arguments.profile || !arguments.trace.empty()) {
+    const Profile profile = record_profile(workload, times.size());
+    if (arguments.profile) {
+      report["profile"] = summarise_profile(profile);
+    }
+    if (!arguments.trace.empty()) {
+      write_file(arguments.trace, profile.trace_json());
+      report_progress(fmt::format("saved {}, which ui.perfetto.dev opens", arguments.trace));
+    }
+  }
+  if (common.json) {
+    print_json(report);
+  } else {
+    print_report(report, inputs.all());
+  }
+  return kExitSuccess;
+}
+
+double parse_seconds(const std::string& text) {
+  const double seconds = parse_real(text);
+  if (seconds < 0) {
+    fail_usage("\"{}\" is negative", text);
+  }
+  return seconds;
+}
+
+}  // namespace
+
+Command bench_command() {
+  const auto arguments = std::make_shared<BenchArguments>();
+  Command command{
+      .name = "bench",
+      .summary = "Time a model, making up the inputs that no file gives",
+      .examples = {"ferrule bench hf:Xenova/all-MiniLM-L6-v2 --shape input_ids=1x128",
+                   "ferrule bench model.onnx --shape batch_size=8 --threads 4 --json",
+                   "ferrule bench model.onnx photo.jpg --profile --trace trace.json"},
+      .options =
+          {model_argument(arguments->model),
+           {"--shape", "NAME=1x128", "An input's shape or a dimension's size; may be repeated",
+            [arguments](const std::string& text) {
+              arguments->shapes.push_back(parse_shape_request(text));
+            },
+            Option::kRepeated},
+           {"--profile", "", "Show time and GFLOP/s by node and by operator",
+            set_flag(arguments->profile)},
+           {"--trace", "FILE", "Save a trace that Perfetto opens", set_text(arguments->trace)},
+           {"--seconds", "S", "How long to keep running (default: 2)",
+            [arguments](const std::string& text) { arguments->seconds = parse_seconds(text); }},
+           {"--runs", "N", "Time exactly N runs instead", set_integer(arguments->runs, 1)},
+           {"--warmup", "N", "Untimed runs after the first (default: 3)",
+            set_integer(arguments->warmup, 0)},
+           {"--seed", "N", "Seeds the made-up inputs (default: 0)",
+            set_integer(arguments->seed, 0, INT64_MAX)},
+           provider_option(arguments->providers)},
+      .execute = [arguments](const CommonOptions& common) { return bench(*arguments, common); }};
+  add_input_options(command, arguments->inputs);
+  return command;
+}
+
+}  // namespace ferrule::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/core/command.h"
+
+// Each command is one file in this folder, a line here, and an entry in main's list.
+namespace ferrule::cli {
+
+Command run_command();
+Command inspect_command();
+Command bench_command();
+
+}  // namespace ferrule::cli
