@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "ops/movement/addresses.h"
 #include "ops/movement/arguments.h"
 #include "ops/movement/copy.h"
 #include "ops/movement/gather.h"
@@ -57,6 +58,59 @@ class Gather final : public Operator {
   int64_t axis_;
 };
 
+void read_places(RunContext& node, const Addresses& addresses) {
+  const auto width = static_cast<int64_t>(element_size(node.input(0).element()));
+  const int64_t item_bytes = addresses.slice() * width;
+  const std::byte* const source = node.input(0).raw();
+  std::byte* const target = node.output(0).raw();
+  addresses.for_each(node.team(), [=](int64_t first, std::span<const int64_t> offsets) {
+    with_copier(item_bytes, [=](auto copy_item) {
+      std::byte* next = target + first * item_bytes;
+      for (const int64_t offset : offsets) {
+        copy_item(std::exchange(next, next + item_bytes), source + offset * width);
+      }
+    });
+  });
+}
+
+class GatherElements final : public Operator {
+ public:
+  explicit GatherElements(const Attributes& attributes) : axis_(attributes.integer("axis", 0)) {}
+
+  void infer(InferContext& node) const override {
+    node.require_element(1, kIndices);
+    node.output(0).shape = node.shape(1);
+    check_element_indices(node.shape(0), node.shape(1), axis_);
+  }
+
+  void run(RunContext& node) const override {
+    const Shape& data = node.input(0).shape();
+    read_places(node,
+                Addresses::of_elements(data, node.input(1), resolve_axis(axis_, data.size())));
+  }
+
+ private:
+  int64_t axis_;
+};
+
+class GatherND final : public Operator {
+ public:
+  explicit GatherND(const Attributes& attributes)
+      : batch_axes_(attributes.integer("batch_dims", 0)) {}
+
+  void infer(InferContext& node) const override {
+    node.require_element(1, kIndices);
+    node.output(0).shape = shape_of_tuples(node.shape(0), node.shape(1), batch_axes_);
+  }
+
+  void run(RunContext& node) const override {
+    read_places(node, Addresses::of_tuples(node.input(0).shape(), node.input(1), batch_axes_));
+  }
+
+ private:
+  int64_t batch_axes_;
+};
+
 }  // namespace
 
 void gather(Team& team, const Tensor& data, size_t axis, const Tensor& indices,
@@ -88,6 +142,11 @@ void gather(Team& team, const Tensor& data, size_t axis, const Tensor& indices,
 OperatorTable gather_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
       {.name = "Gather", .create = make<Gather>, .inputs = {2, 2}, .elements = kAnyElement},
+      {.name = "GatherElements",
+       .create = make<GatherElements>,
+       .inputs = {2, 2},
+       .elements = kAnyElement},
+      {.name = "GatherND", .create = make<GatherND>, .inputs = {2, 2}, .elements = kAnyElement},
   });
   return kTable;
 }

@@ -10,6 +10,7 @@
 #include "ops/movement/arguments.h"
 #include "ops/movement/copy.h"
 #include "ops/operator.h"
+#include "support/integers.h"
 
 namespace ferrule {
 namespace {
@@ -19,6 +20,38 @@ Reading part_of(const Shape& whole, size_t axis, int64_t first, int64_t length) 
   const AxisSplit split = split_at(whole, axis);
   return {{split.outer, length * split.inner},
           {{split.length * split.inner, 1}, first * split.inner}};
+}
+
+/// Makes `whole` longer by `part` along an axis. Throws unless they agree on the other axes.
+void append_shape(Dims& whole, const Dims& part, size_t axis) {
+  bool fits = whole.size() == part.size();
+  for (size_t other = 0; fits && other < part.size(); ++other) {
+    fits = other == axis || compatible(whole[other], part[other]);
+  }
+  require(fits, "cannot join shapes {} and {} along axis {}", whole, part, axis);
+  for (size_t other = 0; other < part.size(); ++other) {
+    if (other == axis) {
+      whole[other] = whole[other] + part[other];
+    } else if (part[other].is_known()) {
+      whole[other] = part[other];
+    }
+  }
+}
+
+/// Copies `part` into `whole`, where it begins at `first` along the axis.
+void write_part(Team& team, const Tensor& part, const Tensor& whole, size_t axis, int64_t first) {
+  const Reading place = part_of(whole.shape(), axis, first, part.shape()[axis]);
+  copy_box(team, place.shape, part, {{place.shape[1], 1}}, whole, place.from);
+}
+
+/// The reverse of `write_part`.
+void read_part(Team& team, const Tensor& part, const Tensor& whole, size_t axis, int64_t first) {
+  part_of(whole.shape(), axis, first, part.shape()[axis]).copy(team, whole, part);
+}
+
+/// Copied string elements still point at the text of their source, which may not last as long.
+Tensor with_own_text(const Tensor& tensor) {
+  return tensor.element() == ElementType::kString ? tensor.clone() : tensor;
 }
 
 class Concat final : public Operator {
@@ -55,7 +88,7 @@ class Concat final : public Operator {
     const size_t axis = resolve_axis(axis_, output.rank());
     int64_t first = 0;
     for (size_t index = 0; index < node.input_count(); ++index) {
-      put_part(node.team(), node.input(index), output, axis, first);
+      write_part(node.team(), node.input(index), output, axis, first);
       first += node.input(index).shape()[axis];
     }
   }
@@ -120,13 +153,13 @@ class Split final : public Operator {
   void run(RunContext& node) const override {
     const Tensor& input = node.input(0);
     const size_t axis = resolve_axis(axis_, input.rank());
-    const Dim even = ceil_div(Dim(input.shape()[axis]), std::max<int64_t>(node.output_count(), 1));
+    const int64_t even = ceil_div(input.shape()[axis], static_cast<int64_t>(node.output_count()));
     int64_t first = 0;
     for (size_t index = 0; index < node.output_count(); ++index) {
       if (node.has_output(index)) {
-        take_part(node.team(), node.output(index), input, axis, first);
+        read_part(node.team(), node.output(index), input, axis, first);
       }
-      first += node.has_input(1) ? Indices(node.input(1))[index] : even.value();
+      first += node.has_input(1) ? Indices(node.input(1))[index] : even;
     }
   }
 
@@ -176,28 +209,51 @@ Values lower_split(Builder& builder, const Node& node) {
 
 }  // namespace
 
-void append_shape(Dims& whole, const Dims& part, size_t axis) {
-  bool fits = whole.size() == part.size();
-  for (size_t other = 0; fits && other < part.size(); ++other) {
-    fits = other == axis || compatible(whole[other], part[other]);
+Tensor concatenate(Team& team, std::span<const Tensor> parts, int64_t axis) {
+  require(!parts.empty(), "there are no tensors to join");
+  Dims dims = to_dims(parts[0].shape());
+  const size_t resolved = resolve_axis(axis, dims.size());
+  for (const Tensor& part : parts.subspan(1)) {
+    require(part.element() == parts[0].element(), "cannot join tensors of {} and {}",
+            parts[0].element(), part.element());
+    append_shape(dims, to_dims(part.shape()), resolved);
   }
-  require(fits, "cannot join shapes {} and {} along axis {}", whole, part, axis);
-  for (size_t other = 0; other < part.size(); ++other) {
-    if (other == axis) {
-      whole[other] = whole[other] + part[other];
-    } else if (part[other].is_known()) {
-      whole[other] = part[other];
-    }
+  std::optional<Shape> shape = to_shape(dims);
+  if (!shape) {
+    fail(ErrorCode::kInvalidArgument, "the joined tensors are too large");
   }
+  const Tensor whole(parts[0].element(), std::move(*shape));
+  int64_t first = 0;
+  for (const Tensor& part : parts) {
+    write_part(team, part, whole, resolved, first);
+    first += part.shape()[resolved];
+  }
+  return with_own_text(whole);
 }
 
-void put_part(Team& team, const Tensor& part, const Tensor& whole, size_t axis, int64_t first) {
-  const Reading place = part_of(whole.shape(), axis, first, part.shape()[axis]);
-  copy_box(team, place.shape, part, {{place.shape[1], 1}}, whole, place.from);
+Tensor stack(Team& team, std::span<const Tensor> parts, int64_t axis) {
+  std::vector<Tensor> raised;
+  for (const Tensor& part : parts) {
+    Shape shape = part.shape();
+    require(shape == parts[0].shape(), "cannot stack shapes {} and {}", parts[0].shape(), shape);
+    shape.insert(resolve_axis(axis, shape.size() + 1), 1);
+    raised.push_back(part.reshaped(std::move(shape)));
+  }
+  return concatenate(team, raised, axis);
 }
 
-void take_part(Team& team, const Tensor& part, const Tensor& whole, size_t axis, int64_t first) {
-  part_of(whole.shape(), axis, first, part.shape()[axis]).copy(team, whole, part);
+Tensor take_part(Team& team, const Tensor& whole, size_t axis, int64_t first, int64_t length) {
+  Shape shape = whole.shape();
+  shape[axis] = length;
+  const Tensor part(whole.element(), std::move(shape));
+  read_part(team, part, whole, axis, first);
+  return with_own_text(part);
+}
+
+Tensor take_item(Team& team, const Tensor& whole, size_t axis, int64_t position) {
+  Shape shape = whole.shape();
+  shape.erase(axis);
+  return take_part(team, whole, axis, position, 1).reshaped(std::move(shape));
 }
 
 OperatorTable part_operators() {
