@@ -27,12 +27,15 @@ class IOBinding:
         self._inputs: dict[str, Any] = {}
         self._targets: dict[str, OrtValue | None] = {}
         self._outputs: dict[str, OrtValue] = {}
+        # Kept from run to run. None once a binding has changed.
+        self._direct: list[_native.Value | None] | None = None
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Any) -> None:
         if name not in self._runner.inputs:
             known = list(self._runner.inputs)
             raise RuntimeError(f'the model has no input "{name}"; it takes {known}')
-        self._inputs[name] = arr_on_cpu
+        self._inputs[name] = arr_on_cpu._content if isinstance(arr_on_cpu, OrtValue) else arr_on_cpu
+        self._direct = None
 
     def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
         self.bind_cpu_input(name, ortvalue)
@@ -62,8 +65,7 @@ class IOBinding:
         """Without `buffer_ptr`, each run allocates the output anew."""
         require_cpu(device_type)
         if buffer_ptr is None:
-            self._targets[name] = None
-            self._outputs[name] = OrtValue(None)
+            self.bind_ortvalue_output(name, OrtValue(None))
         elif element_type is None or shape is None:
             raise ValueError("buffer_ptr needs an element_type and a shape")
         else:
@@ -74,6 +76,7 @@ class IOBinding:
             raise RuntimeError(f'output "{name}" cannot be bound to a read-only array')
         self._targets[name] = ortvalue if ortvalue.is_tensor() else None
         self._outputs[name] = ortvalue
+        self._direct = None
 
     def get_outputs(self) -> list[OrtValue]:
         """In the order in which they were bound."""
@@ -98,14 +101,17 @@ class IOBinding:
     def clear_binding_outputs(self) -> None:
         self._targets.clear()
         self._outputs.clear()
+        self._direct = None
 
     def _run(self, runner: Runner, run_options: RunOptions | None) -> None:
         if runner is not self._runner:
             raise ValueError("this IOBinding belongs to another session")
         if not self._targets:
             raise RuntimeError("no output is bound")
+        if self._direct is None:
+            self._direct = self._direct_targets()
         try:
-            results = runner.run(self._targets, self._inputs, run_options, self._direct_targets())
+            results = runner.run(self._targets, self._inputs, run_options, self._direct)
         except (errors.Fail, errors.InvalidArgument, errors.NotImplemented, ValueError) as error:
             raise RuntimeError(f"Error in execution: {errors.untagged(error)}") from None
         for (name, target), result in zip(self._targets.items(), results, strict=True):
@@ -133,8 +139,6 @@ class IOBinding:
 
 
 def _arrays_in(value: Any) -> list[types.Array]:
-    if isinstance(value, OrtValue):
-        value = value._content
     if isinstance(value, list | tuple):
         return [array for item in value for array in _arrays_in(item)]
     return [np.asarray(value)] if hasattr(value, "__array__") else []

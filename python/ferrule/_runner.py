@@ -34,7 +34,7 @@ class Runner:
     ) -> list[Any]:
         """An output that has an entry in `targets` is written there, and returned as None."""
         names = self.select_outputs(output_names)
-        options = None if run_options is None else run_options._handle
+        options = None if run_options is None else _handle_of(run_options)
         if (profiler := self.profiler) is not None:
             options = profiler.options_for(run_options)
         try:
@@ -69,3 +69,9 @@ class Runner:
         return {
             name: to_native(value, name, self.inputs.get(name)) for name, value in values.items()
         }
+
+
+def _handle_of(run_options: object) -> _native.RunOptions:
+    if not isinstance(run_options, RunOptions):
+        raise TypeError(f"run_options must be a RunOptions, not {run_options!r}")
+    return run_options._handle

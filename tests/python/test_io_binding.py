@@ -72,10 +72,13 @@ def test_a_state_may_be_both_input_and_output():
     start = np.arange(10000, dtype=np.float32).reshape(100, 100)
     state = ferrule.OrtValue.ortvalue_from_numpy(start.copy())
     binding = session.io_binding()
-    binding.bind_ortvalue_input("x", state)
+    binding.bind_cpu_input("x", start)
     binding.bind_ortvalue_output("y", state)
     session.run_with_iobinding(binding)
     assert_same(state.numpy(), start.T)
+    binding.bind_ortvalue_input("x", state)
+    session.run_with_iobinding(binding)
+    assert_same(state.numpy(), start)
 
 
 def test_an_allocated_output_follows_the_size_of_the_input():
