@@ -222,15 +222,14 @@ Values lower_quick_gelu(Builder& builder, const Node& node) {
 }
 
 constexpr MapOptions kSigned = {.elements = kFloats | kSignedIntegers};
-constexpr MapOptions kWideNumbers = {
-    .elements = kFloats | kIndices | ElementSet{ElementType::kUint32, ElementType::kUint64}};
 
 }  // namespace
 
 OperatorTable activation_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
       map_spec<kSigned>("Relu", [](auto x) { return x < 0 ? 0 : x; }),
-      map_spec<kWideNumbers>("PRelu", [](auto x, auto slope) { return leaky(x, slope); }),
+      map_spec<MapOptions{.elements = kWideNumbers}>(
+          "PRelu", [](auto x, auto slope) { return leaky(x, slope); }),
       map_spec<LeakyRelu>("LeakyRelu"),
       map_spec<ThresholdedRelu>("ThresholdedRelu"),
       map_spec<Shrink, MapOptions{.elements = kNumbers}>("Shrink"),

@@ -18,7 +18,7 @@ namespace {
 
 using enum ElementType;
 
-constexpr ElementSet kCarriers = kFloats | kIndices | ElementSet{kUint32, kUint64};
+constexpr ElementSet kCarriers = kWideNumbers;
 constexpr ElementSet kShortIntegers = {kInt8, kUint8, kInt16, kUint16};
 
 ElementType carrier_of(ElementType type) {

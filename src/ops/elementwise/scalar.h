@@ -6,7 +6,13 @@
 #include <limits>
 #include <type_traits>
 
+#include "graph/element_type.h"
+
 namespace ferrule {
+
+/// The numbers of 32 and 64 bits.
+inline constexpr ElementSet kWideNumbers =
+    kFloats | kIndices | ElementSet{ElementType::kUint32, ElementType::kUint64};
 
 /// `value` in a type whose sums and products wrap rather than overflow: unsigned, and too wide to
 /// be promoted to int. A float stays as it is.

@@ -3,6 +3,7 @@
 // The ways to fold elements into one value. A fold has a `Total`, which starts as `kEmpty`, takes
 // in elements with `add`, and joins another with `merge`.
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
@@ -86,6 +87,29 @@ struct LogSumExp {
   }
   static Total add(Total total, T x) { return merge(total, {static_cast<double>(x), 1}); }
 };
+
+/// Folds consecutive elements, in several independent lanes so that the loop vectorises.
+template <typename Fold, typename T>
+typename Fold::Total fold_run(typename Fold::Total total, const T* x, int64_t count) {
+  constexpr int64_t kLanes = 32;
+  int64_t index = 0;
+  if (count >= 2 * kLanes) {
+    std::array<typename Fold::Total, kLanes> lanes;
+    lanes.fill(Fold::kEmpty);
+    for (; index + kLanes <= count; index += kLanes) {
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
+        lanes[lane] = Fold::add(lanes[lane], x[index + lane]);
+      }
+    }
+    for (const auto lane : lanes) {
+      total = Fold::merge(total, lane);
+    }
+  }
+  for (; index < count; ++index) {
+    total = Fold::add(total, x[index]);
+  }
+  return total;
+}
 
 /// The number that a total stands for.
 template <typename Total>

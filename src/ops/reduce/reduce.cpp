@@ -70,29 +70,6 @@ class Partition {
   int64_t run_ = 1;
 };
 
-/// Folds consecutive elements, in several independent lanes so that the loop vectorises.
-template <typename Fold, typename T>
-typename Fold::Total fold_run(typename Fold::Total total, const T* x, int64_t count) {
-  constexpr int64_t kLanes = 32;
-  int64_t index = 0;
-  if (count >= 2 * kLanes) {
-    std::array<typename Fold::Total, kLanes> lanes;
-    lanes.fill(Fold::kEmpty);
-    for (; index + kLanes <= count; index += kLanes) {
-      for (int64_t lane = 0; lane < kLanes; ++lane) {
-        lanes[lane] = Fold::add(lanes[lane], x[index + lane]);
-      }
-    }
-    for (const auto lane : lanes) {
-      total = Fold::merge(total, lane);
-    }
-  }
-  for (; index < count; ++index) {
-    total = Fold::add(total, x[index]);
-  }
-  return total;
-}
-
 /// What is done to a total to make it the result.
 enum class Finish { kNone, kMean, kRoot, kLog };
 
@@ -132,7 +109,7 @@ void reduce(RunContext& node, const Partition& axes, Finish finish) {
           return;
         }
         for (int64_t index = 0; index < width; ++index) {
-          totals[index] = fold_run<Fold>(totals[index], x + index * step, axes.run());
+          totals[index] = folds::fold_run<Fold>(totals[index], x + index * step, axes.run());
         }
       });
       for (int64_t index = 0; index < width; ++index) {
@@ -191,10 +168,8 @@ class Reduction : public Operator {
   bool empty_means_none_;
 };
 
-constexpr ElementSet kSummable =
-    kFloats | kIndices | ElementSet{ElementType::kUint32, ElementType::kUint64};
 constexpr ElementSet kOrdered =
-    kSummable | kBools | ElementSet{ElementType::kInt8, ElementType::kUint8};
+    kWideNumbers | kBools | ElementSet{ElementType::kInt8, ElementType::kUint8};
 
 template <template <typename> typename Fold, Finish kFinish, ElementSet kElements>
 class Reduce : public Reduction {
@@ -209,7 +184,7 @@ class Reduce : public Reduction {
 };
 
 /// Exporters count a tensor's elements with this.
-class ReduceProd final : public Reduce<folds::Product, Finish::kNone, kSummable> {
+class ReduceProd final : public Reduce<folds::Product, Finish::kNone, kWideNumbers> {
  public:
   explicit ReduceProd(const Attributes& attributes) : Reduce(attributes) {}
 
@@ -241,7 +216,7 @@ constexpr OperatorSpec row(std::string_view name, Operator* (*create)(const Node
 }
 
 template <template <typename> typename Fold, Finish kFinish = Finish::kNone,
-          ElementSet kElements = kSummable>
+          ElementSet kElements = kWideNumbers>
 constexpr OperatorSpec row(std::string_view name) {
   return row(name, make<Reduce<Fold, kFinish, kElements>>, kElements);
 }
@@ -259,7 +234,7 @@ OperatorTable reduce_operators() {
       row<folds::LogSumExp>("ReduceLogSumExp"),
       row<folds::Max, Finish::kNone, kOrdered>("ReduceMax"),
       row<folds::Min, Finish::kNone, kOrdered>("ReduceMin"),
-      row("ReduceProd", make<ReduceProd>, kSummable),
+      row("ReduceProd", make<ReduceProd>, kWideNumbers),
   });
   return kTable;
 }

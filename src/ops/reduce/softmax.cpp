@@ -1,9 +1,10 @@
 // Operators that turn each line along an axis into a distribution.
 
+#include "ops/reduce/softmax.h"
+
 #include <array>
 #include <cmath>
 
-#include "ops/builder.h"
 #include "ops/elementwise/map.h"
 #include "ops/reduce/best.h"
 #include "ops/reduce/strips.h"
@@ -86,24 +87,24 @@ class AlongAxis final : public Operator {
   int64_t axis_;
 };
 
-/// Before opset 13 a line was everything from the axis on.
 Values lower_flattening(Builder& builder, const Node& node) {
   if (node.opset >= 13) {
     return {};
   }
-  Value* input = node.input(0);
-  const std::optional<Dims>& shape = input->type.shape;
-  const int64_t axis = node.attributes.integer("axis", 1);
-  if (axis == -1 || (shape && resolve_axis(axis, shape->size()) + 1 == shape->size())) {
-    return {builder.add(node.op, {input}, {{"axis", int64_t{-1}}})};
-  }
-  Value* rows = builder.add("Flatten", {input}, {{"axis", axis}});
-  rows = builder.add(node.op, {rows}, {{"axis", int64_t{-1}}});
-  return {
-      builder.add("Reshape", {rows, builder.add("Shape", {input})}, {{"allowzero", int64_t{1}}})};
+  return {add_flattening(builder, node.op, node.input(0), node.attributes.integer("axis", 1))};
 }
 
 }  // namespace
+
+Value* add_flattening(Builder& builder, std::string_view op, Value* input, int64_t axis) {
+  const std::optional<Dims>& shape = input->type.shape;
+  if (axis == -1 || (shape && resolve_axis(axis, shape->size()) + 1 == shape->size())) {
+    return builder.add(op, {input}, {{"axis", int64_t{-1}}});
+  }
+  Value* rows = builder.add("Flatten", {input}, {{"axis", axis}});
+  rows = builder.add(op, {rows}, {{"axis", int64_t{-1}}});
+  return builder.add("Reshape", {rows, builder.add("Shape", {input})}, {{"allowzero", int64_t{1}}});
+}
 
 OperatorTable softmax_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
