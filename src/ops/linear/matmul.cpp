@@ -8,6 +8,7 @@
 #include "ops/builder.h"
 #include "ops/linear/batches.h"
 #include "ops/linear/product.h"
+#include "ops/nn/retype.h"
 #include "ops/operator.h"
 #include "ops/strided_walk.h"
 
@@ -155,11 +156,7 @@ Values lower_gemm(Builder& builder, const Node& node) {
   if (!kIntegers.has(element) || (is_whole("alpha") && is_whole("beta"))) {
     return {};
   }
-  Values inputs = node.inputs();
-  for (Value*& input : inputs) {
-    input = input != nullptr ? builder.cast(input, ElementType::kFloat64) : nullptr;
-  }
-  return {builder.cast(builder.add("Gemm", inputs, node.attributes.passed_on()), element)};
+  return {builder.cast(computed_as(builder, node, ElementType::kFloat64), element)};
 }
 
 }  // namespace

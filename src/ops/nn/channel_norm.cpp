@@ -114,18 +114,15 @@ class GroupNormalization final : public ChannelNormalization {
  public:
   explicit GroupNormalization(const Node& node) : ChannelNormalization(node.attributes) {
     if (node.op == "GroupNormalization") {
-      groups_ = node.attributes.integer("num_groups");
-      require(*groups_ > 0, "attribute \"num_groups\" is {}, but should be positive", *groups_);
+      groups_ = positive_integer(node.attributes, "num_groups");
       node.attributes.ignore({"stash_type"});  // Statistics are always in float64.
     }
   }
 
   void infer(InferContext& node) const override {
-    const Dims& shape = node.shape(0);
-    require(shape.size() > 1, "the input should have batch and channel axes, but has shape {}",
-            shape);
-    require(!groups_ || !shape[1].is_known() || shape[1].value() % *groups_ == 0,
-            "cannot split {} channels into {} groups", shape[1], groups_.value_or(0));
+    const Dims& shape = channel_shape(node, 0);
+    require(may_divide(shape[1], groups_.value_or(1)), "cannot split {} channels into {} groups",
+            shape[1], groups_.value_or(0));
     node.output(0).shape = shape;
     check_parameters(node, shape[1]);
   }
@@ -186,8 +183,7 @@ Values lower_group_normalization(Builder& builder, const Node& node) {
     return {};
   }
   Attributes attributes = node.attributes.passed_on();
-  const int64_t groups = attributes.integer("num_groups");
-  require(groups > 0, "attribute \"num_groups\" is {}, but should be positive", groups);
+  const int64_t groups = positive_integer(attributes, "num_groups");
   attributes.erase("num_groups");
   Value* x = node.input(0);
   Value* grouped = builder.add("Reshape", {x, builder.integers({0, groups, -1})});

@@ -7,29 +7,23 @@
 namespace ferrule {
 
 Convolution::Convolution(const Attributes& attributes)
-    : window_(attributes), groups_(attributes.integer("group", 1)) {
-  require(groups_ > 0, "attribute \"group\" is {}, but should be positive", groups_);
-}
+    : window_(attributes), groups_(positive_integer(attributes, "group", 1)) {}
 
 Dims Convolution::output_shape(const InferContext& node) const {
   const Dims& weights = image_shape(node, 1);
   const Dims image = node.input(0).shape ? image_shape(node, 0) : unknown_dims(weights.size());
-  const Dim channels = weights[1] * groups_;
-  require(compatible(image[1], channels) && channels.is_known() == weights[1].is_known() &&
-              (!weights[0].is_known() || weights[0].value() % groups_ == 0),
+  const Dim channels = checked_product(Dims{weights[1], groups_});
+  require(compatible(image[1], channels) && may_divide(weights[0], groups_),
           "weights of shape {} in {} groups do not fit an input of shape {}", weights, groups_,
           image);
   return image_dims(image[0], weights[0],
                     window_.output_sizes(spatial_sizes(image), spatial_sizes(weights)));
 }
 
-WindowAxes Convolution::window_axes(const RunContext& node) const {
-  return window_.resolve(spatial_sizes(node.input(0)), spatial_sizes(node.input(1)));
-}
-
 Convolution::Products Convolution::products(const RunContext& node) const {
   const Shape& weights = node.input(1).shape();
-  const Patches patches(window_axes(node));
+  const Patches patches(
+      window_.resolve(spatial_sizes(node.input(0)), spatial_sizes(node.input(1))));
   return {patches,
           groups_,
           node.input(0).shape()[0] * groups_,
@@ -65,10 +59,8 @@ class Conv final : public Convolution {
   template <typename T>
   static void run_block(const RunContext& node, const Products& all, const ProductBlock& block) {
     const ProductSize size = all.size;
-    const int64_t filter = all.first_filter(block.batch);
-    const MatrixView<T> weights{node.input(1).data<T>() + filter * size.depth, size.depth};
-    const T* planes =
-        node.input(0).data<T>() + all.first_input_plane(block.batch) * all.patches.plane_size();
+    const MatrixView<T> weights = all.filters(node.input(1).data<T>(), block.batch);
+    const T* planes = node.input(0).data<T>() + all.input_offset(block.batch);
     T* result = node.output(0).data<T>() + all.result_offset(block.batch);
     if (all.patches.is_plane()) {
       multiply_block<T>(block, size, weights, {planes, size.columns}, result);
@@ -79,7 +71,7 @@ class Conv final : public Convolution {
       multiply_panels<T, T>(block, size, weights, read_patches, result);
     }
     if (node.has_input(2)) {
-      add_bias(block, size.columns, node.input(2).data<T>() + filter, result);
+      all.add_bias(block, node.input(2).data<T>(), result);
     }
   }
 };

@@ -25,31 +25,37 @@ class Convolution : public Operator {
     int64_t count;
     ProductSize size;
 
-    int64_t first_input_plane(int64_t batch) const { return batch * (size.depth / patches.taps()); }
+    int64_t input_offset(int64_t batch) const {
+      return batch * (size.depth / patches.taps()) * patches.plane_size();
+    }
     int64_t first_filter(int64_t batch) const { return batch % groups * size.rows; }
     int64_t result_offset(int64_t batch) const { return batch * size.rows * size.columns; }
+
+    template <typename T>
+    MatrixView<T> filters(const T* weights, int64_t batch) const {
+      return {weights + first_filter(batch) * size.depth, size.depth};
+    }
+
+    /// Adds to each row of a block the bias of its filter. `result` is the block's product.
+    template <typename T>
+    void add_bias(const ProductBlock& block, const T* bias, T* result) const {
+      for (int64_t row = block.rows.begin; row < block.rows.end; ++row) {
+        const T added = bias[first_filter(block.batch) + row];
+        for (int64_t column = block.columns.begin; column < block.columns.end; ++column) {
+          result[row * size.columns + column] += added;
+        }
+      }
+    }
   };
 
   /// Checks the image and the weights against each other.
   Dims output_shape(const InferContext& node) const;
 
-  WindowAxes window_axes(const RunContext& node) const;
   Products products(const RunContext& node) const;
 
  private:
   Window window_;
   int64_t groups_;
 };
-
-/// Adds to each row of a block of a convolution's result the bias of its filter.
-template <typename T>
-void add_bias(const ProductBlock& block, int64_t columns, const T* bias, T* result) {
-  for (int64_t row = block.rows.begin; row < block.rows.end; ++row) {
-    const T added = bias[row];
-    for (int64_t column = block.columns.begin; column < block.columns.end; ++column) {
-      result[row * columns + column] += added;
-    }
-  }
-}
 
 }  // namespace ferrule

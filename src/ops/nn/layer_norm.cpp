@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ops/builder.h"
+#include "ops/nn/retype.h"
 #include "ops/nn/statistics.h"
 #include "ops/operator.h"
 #include "ops/strided_walk.h"
@@ -132,8 +133,7 @@ Values lower_mixed_types(Builder& builder, const Node& node) {
   }
   const bool is_wide = input == ElementType::kFloat64 || result == ElementType::kFloat64;
   const ElementType common = is_wide ? ElementType::kFloat64 : ElementType::kFloat32;
-  const Values inputs = {builder.cast(node.input(0), common), builder.cast(node.input(1), common)};
-  return {builder.cast(builder.add(node.op, inputs, node.attributes.passed_on()), result)};
+  return {builder.cast(computed_as(builder, node, common), result)};
 }
 
 Values lower_simplified(Builder& builder, const Node& node) {

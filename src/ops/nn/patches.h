@@ -18,6 +18,7 @@ class Patches {
  public:
   explicit Patches(WindowAxes axes);
 
+  const WindowAxes& axes() const { return axes_; }
   int64_t taps() const { return taps_; }
   int64_t positions() const { return positions_; }
   int64_t plane_size() const { return plane_size_; }

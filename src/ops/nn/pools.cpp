@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/elementwise/scalar.h"
 #include "ops/nn/image.h"
 #include "ops/nn/patches.h"
 #include "ops/nn/statistics.h"
@@ -124,23 +125,18 @@ class Pool : public Operator {
   Window window_;
 };
 
-/// The largest of no values.
-template <typename T>
-constexpr T kLeast = std::is_floating_point_v<T> ? -std::numeric_limits<T>::infinity()
-                                                 : std::numeric_limits<T>::lowest();
-
 /// Keeps the largest value, or NaN once it has seen one.
 template <typename T>
 class Largest {
  public:
   void add(T value) {
     largest_ = std::max(largest_, value);
-    has_nan_ |= std::isnan(value);
+    has_nan_ |= is_nan(value);
   }
   T result() const { return has_nan_ ? std::numeric_limits<T>::quiet_NaN() : largest_; }
 
  private:
-  T largest_ = kLeast<T>;
+  T largest_ = kLowest<T>;
   bool has_nan_ = false;
 };
 
@@ -175,7 +171,7 @@ class MaxPool final : public Pool {
     for (int64_t window = 0; window < line.length(); ++window) {
       int64_t found = -1;
       line.for_each_tap(window, [&](int64_t place) {
-        if (found < 0 && (x[place] == results[window] || std::isnan(x[place]))) {
+        if (found < 0 && (x[place] == results[window] || is_nan(x[place]))) {
           found = place;
         }
       });
@@ -223,9 +219,7 @@ class AveragePool final : public Pool {
 /// The two halves of the norm of order `p`.
 class Norm {
  public:
-  explicit Norm(const Attributes& attributes) : order_(attributes.integer("p", 2)) {
-    require(order_ > 0, "attribute \"p\" is {}, but should be positive", order_);
-  }
+  explicit Norm(const Attributes& attributes) : order_(positive_integer(attributes, "p", 2)) {}
 
   double power(double value) const {
     return order_ == 2 ? value * value : std::pow(std::abs(value), order_);
@@ -263,9 +257,7 @@ class LpPool final : public Pool {
 class GlobalPool : public Operator {
  public:
   void infer(InferContext& node) const final {
-    const Dims& image = node.shape(0);
-    require(image.size() >= 2, "the input should have batch and channel axes, but has shape {}",
-            image);
+    const Dims& image = channel_shape(node, 0);
     node.output(0).shape = image_dims(image[0], image[1], Dims(image.size() - 2, 1));
   }
 

@@ -26,6 +26,14 @@ void require_length(std::string_view name, const Shape& values, size_t length) {
           "attribute \"{}\" is {}, but this input needs {} values", name, values, length);
 }
 
+/// How far a kernel reaches, from its first tap to its last.
+Dim extent_of(const Dim& kernel, int64_t dilation) {
+  Dim extent = (kernel - 1) * dilation + 1;
+  require(!kernel.is_known() || (extent.is_known() && extent.value() <= kLargestAttribute),
+          "a kernel of size {} with dilation {} is too large", kernel, dilation);
+  return extent;
+}
+
 }  // namespace
 
 Window::Window(const Attributes& attributes)
@@ -69,10 +77,14 @@ WindowAxis Window::settings(size_t axis) const {
           .pad_end = pads_.empty() ? 0 : pads_[pads_.size() / 2 + axis]};
 }
 
+void Window::split_padding(int64_t total, WindowAxis& axis) const {
+  total = std::max<int64_t>(total, 0);
+  axis.pad_begin = auto_pad_ == AutoPad::kSameUpper ? total / 2 : total - total / 2;
+  axis.pad_end = total - axis.pad_begin;
+}
+
 Dim Window::output_size(const WindowAxis& axis, const Dim& input, const Dim& kernel) const {
-  const Dim extent = (kernel - 1) * axis.dilation + 1;
-  require(!kernel.is_known() || (extent.is_known() && extent.value() <= kLargestAttribute),
-          "a kernel of size {} with dilation {} is too large", kernel, axis.dilation);
+  const Dim extent = extent_of(kernel, axis.dilation);
   if (pads_to_same()) {
     return ceil_div(input, axis.stride);
   }
@@ -108,10 +120,61 @@ WindowAxes Window::resolve(std::span<const int64_t> input, std::span<const int64
     axis.kernel = kernel[index];
     axis.output = output_size(axis, axis.input, axis.kernel).value();
     if (pads_to_same()) {
-      const int64_t reach = axis.position(axis.output - 1, axis.kernel - 1) + 1;
-      const int64_t total = std::max<int64_t>(reach - axis.input, 0);
-      axis.pad_begin = auto_pad_ == AutoPad::kSameUpper ? total / 2 : total - total / 2;
-      axis.pad_end = total - axis.pad_begin;
+      split_padding(axis.position(axis.output - 1, axis.kernel - 1) + 1 - axis.input, axis);
+    }
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+TransposedWindow::TransposedWindow(const Attributes& attributes)
+    : window_(attributes),
+      output_padding_(read_list(attributes, "output_padding", 0)),
+      output_shape_(read_list(attributes, "output_shape", 0)) {}
+
+Dim TransposedWindow::full_size(size_t axis, const Dim& input, const Dim& kernel) const {
+  const WindowAxis settings = window_.settings(axis);
+  Dim size = (input - 1) * settings.stride + extent_of(kernel, settings.dilation) +
+             (output_padding_.empty() ? 0 : output_padding_[axis]);
+  require(size.is_known() || !input.is_known() || !kernel.is_known(),
+          "a stride of {} is too large for size {}", settings.stride, input);
+  return size;
+}
+
+Dim TransposedWindow::output_size(size_t axis, size_t rank, const Dim& input,
+                                  const Dim& kernel) const {
+  const WindowAxis settings = window_.settings(axis);
+  const Dim full = full_size(axis, input, kernel);
+  if (!output_shape_.empty()) {
+    return output_shape_[output_shape_.size() - rank + axis];
+  }
+  return window_.pads_to_same() ? input * settings.stride
+                                : full - settings.pad_begin - settings.pad_end;
+}
+
+Dims TransposedWindow::output_sizes(std::span<const Dim> input, std::span<const Dim> kernel) const {
+  window_.check(input, kernel);
+  require_length("output_padding", output_padding_, input.size());
+  if (output_shape_.size() != input.size() + 2) {  // Some files list the batch and channels too.
+    require_length("output_shape", output_shape_, input.size());
+  }
+  Dims sizes;
+  for (size_t axis = 0; axis < input.size(); ++axis) {
+    sizes.push_back(output_size(axis, input.size(), input[axis], kernel[axis]));
+  }
+  return sizes;
+}
+
+WindowAxes TransposedWindow::resolve(std::span<const int64_t> input,
+                                     std::span<const int64_t> kernel) const {
+  WindowAxes axes;
+  for (size_t index = 0; index < input.size(); ++index) {
+    WindowAxis axis = window_.settings(index);
+    axis.output = input[index];
+    axis.kernel = kernel[index];
+    axis.input = output_size(index, input.size(), axis.output, axis.kernel).value();
+    if (window_.pads_to_same() || !output_shape_.empty()) {
+      window_.split_padding(full_size(index, axis.output, axis.kernel).value() - axis.input, axis);
     }
     axes.push_back(axis);
   }

@@ -39,6 +39,8 @@ class Window {
   WindowAxes resolve(std::span<const int64_t> input) const { return resolve(input, kernel_); }
 
  private:
+  friend class TransposedWindow;
+
   enum class AutoPad { kNotSet, kValid, kSameUpper, kSameLower };
 
   bool pads_to_same() const {
@@ -50,6 +52,9 @@ class Window {
   /// The stride, dilation and explicit padding of an axis.
   WindowAxis settings(size_t axis) const;
 
+  /// Shares padding between the two ends. A negative total means none.
+  void split_padding(int64_t total, WindowAxis& axis) const;
+
   Dim output_size(const WindowAxis& axis, const Dim& input, const Dim& kernel) const;
 
   Shape kernel_;
@@ -58,6 +63,31 @@ class Window {
   Shape pads_;
   AutoPad auto_pad_;
   bool ceil_mode_ = false;
+};
+
+/// A window that slides over an operator's result, and takes one position for each element of the
+/// input. It has the attributes `output_padding` and `output_shape` too.
+class TransposedWindow {
+ public:
+  explicit TransposedWindow(const Attributes& attributes);
+
+  const Shape& kernel_shape() const { return window_.kernel_shape(); }
+
+  /// As for `Window`.
+  Dims output_sizes(std::span<const Dim> input, std::span<const Dim> kernel) const;
+
+  /// The axes of the convolution that this transposes, so their `input` is the size of the result.
+  WindowAxes resolve(std::span<const int64_t> input, std::span<const int64_t> kernel) const;
+
+ private:
+  /// The size of the result before padding is cut from it.
+  Dim full_size(size_t axis, const Dim& input, const Dim& kernel) const;
+
+  Dim output_size(size_t axis, size_t rank, const Dim& input, const Dim& kernel) const;
+
+  Window window_;
+  Shape output_padding_;
+  Shape output_shape_;
 };
 
 }  // namespace ferrule

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "graph/attributes.h"
+
+namespace ferrule {
+
+/// How Resize stretches one axis.
+struct Stretch {
+  int64_t input = 1;
+  int64_t output = 1;
+  /// The scale is `numerator / denominator`. A ratio of sizes stays a fraction, so that a sample
+  /// that falls exactly on an element, or halfway between two, is not rounded to one side.
+  double numerator = 1;
+  double denominator = 1;
+  /// The part of the input that is cropped, from 0 to 1.
+  double start = 0;
+  double end = 1;
+
+  double scale() const { return numerator / denominator; }
+  bool is_identity() const {
+    return input == output && numerator == denominator && start == 0 && end == 1;
+  }
+};
+
+/// Each output along an axis as a weighted sum of `taps` neighbouring inputs.
+struct AxisFilter {
+  /// In `first`, for an output that lies outside a cropped input.
+  static constexpr int64_t kOutside = -1;
+
+  int64_t taps = 1;
+  /// For each output, its first input. All its taps lie inside the axis.
+  std::vector<int64_t> first;
+  /// `taps` for each output. Empty if each output is a copy of its first input.
+  std::vector<double> weights;
+};
+
+/// The attributes of Resize that say where samples lie and how they are computed.
+class Sampling {
+ public:
+  explicit Sampling(const Attributes& attributes);
+
+  bool is_nearest() const { return mode_ == Mode::kNearest; }
+  bool crops() const { return placement_ == Placement::kCrop; }
+
+  /// For an axis whose input is not empty.
+  AxisFilter filter(const Stretch& axis) const;
+
+ private:
+  enum class Mode { kNearest, kLinear, kCubic };
+  enum class Rounding { kHalfDown, kHalfUp, kDown, kUp };
+  enum class Placement {
+    kHalfPixel,
+    kHalfPixelSymmetric,
+    kPytorchHalfPixel,
+    kHalfPixelForNearest,
+    kAlignCorners,
+    kAsymmetric,
+    kCrop,
+  };
+
+  /// Where in the input an output is sampled.
+  double coordinate(const Stretch& axis, int64_t output) const;
+
+  int64_t nearest(double coordinate) const;
+
+  /// How much narrower than the output's spacing the input's is, if that widens the filter.
+  double squeeze(const Stretch& axis) const;
+
+  /// How many inputs on each side of a sample may count.
+  int64_t reach(const Stretch& axis) const;
+
+  /// Adds to the weights of one output, and returns its first input.
+  int64_t weigh(const Stretch& axis, double coordinate, std::span<double> weights) const;
+
+  Mode mode_;
+  Placement placement_;
+  Rounding rounding_;
+  bool antialias_;
+  bool exclude_outside_;
+  float cubic_slope_;
+};
+
+}  // namespace ferrule

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ferrule {
+
+/// An element that an interpolation reads, and its share of the result.
+struct Tap {
+  int64_t place;
+  double weight;
+};
+
+/// The weight of an element at a distance from a sample, which is zero from 1 on.
+inline double linear_weight(double distance) {
+  return std::max(1 - std::abs(distance), 0.0);
+}
+
+/// Keys's cubic convolution kernel, which is zero from 2 on. `slope` is its slope at 1.
+inline double cubic_weight(double distance, double slope) {
+  const double x = std::abs(distance);
+  if (x <= 1) {
+    return ((slope + 2) * x - (slope + 3)) * x * x + 1;
+  }
+  return x < 2 ? slope * (x - 1) * (x - 2) * (x - 2) : 0;
+}
+
+/// The whole number at or below a coordinate. One that is huge or NaN is far outside any tensor.
+inline int64_t index_below(double coordinate) {
+  constexpr double kFar = 0x1p60;
+  return static_cast<int64_t>(std::floor(coordinate > -kFar ? std::min(coordinate, kFar) : -kFar));
+}
+
+/// The taps of some sample points in a plane of any rank. They are worked out once, and then serve
+/// every channel.
+class Stencils {
+ public:
+  void clear() {
+    taps_.clear();
+    starts_.clear();
+  }
+
+  /// Starts a point, which has no axes yet.
+  void add_point(double weight = 1) {
+    starts_.push_back(taps_.size());
+    taps_.push_back({0, weight});
+  }
+
+  /// Gives the last point its next axis, further in, of `size` elements. No taps make it zero.
+  void add_axis(int64_t size, std::span<const Tap> along) {
+    const size_t start = starts_.back();
+    const size_t count = taps_.size() - start;
+    taps_.resize(start + count * along.size());
+    for (size_t old = along.empty() ? 0 : count; old-- > 0;) {
+      const Tap outer = taps_[start + old];
+      for (size_t index = 0; index < along.size(); ++index) {
+        taps_[start + old * along.size() + index] = {outer.place * size + along[index].place,
+                                                     outer.weight * along[index].weight};
+      }
+    }
+  }
+
+  size_t size() const { return starts_.size(); }
+
+  std::span<const Tap> operator[](size_t point) const {
+    const size_t end = point + 1 < size() ? starts_[point + 1] : taps_.size();
+    return {taps_.data() + starts_[point], end - starts_[point]};
+  }
+
+  /// Writes the value at each point.
+  template <typename T>
+  void sample(const T* plane, T* values) const {
+    for (size_t point = 0; point < size(); ++point) {
+      double sum = 0;
+      for (const Tap& tap : (*this)[point]) {
+        sum += tap.weight * plane[tap.place];
+      }
+      values[point] = static_cast<T>(sum);
+    }
+  }
+
+ private:
+  std::vector<Tap> taps_;
+  std::vector<size_t> starts_;
+};
+
+}  // namespace ferrule
