@@ -1,8 +1,9 @@
 # Image files to tensors, for the clients of the library, which itself links no codec.
 find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ferrule_media STATIC ${sources})
 target_include_directories(ferrule_media PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(ferrule_media PUBLIC ferrule PRIVATE PkgConfig::stb fmt::fmt)
+target_link_libraries(ferrule_media PUBLIC ferrule PRIVATE PkgConfig::stb fmt::fmt ZLIB::ZLIB)

@@ -1,31 +1,11 @@
 #include "media/exif.h"
 
-#include <algorithm>
-#include <cstddef>
+#include "media/fields.h"
 
 namespace ferrule::media {
 namespace {
 
 using namespace std::string_view_literals;
-
-/// Reads fields at offsets that a file supplies. Whatever lies past the end is zero or empty.
-struct Fields {
-  std::string_view bytes;
-  bool big_endian = true;
-
-  std::string_view slice(size_t offset, size_t size) const {
-    return bytes.substr(std::min(offset, bytes.size()), size);
-  }
-
-  size_t number(size_t offset, size_t size) const {
-    const std::string_view field = slice(offset, size);
-    size_t value = 0;
-    for (size_t i = 0; field.size() == size && i < size; ++i) {
-      value = value << 8 | static_cast<unsigned char>(field[big_endian ? i : size - 1 - i]);
-    }
-    return value;
-  }
-};
 
 /// A segment is 0xFF, a marker, and a length that counts itself.
 std::string_view exif_of_jpeg(const Fields& file) {
@@ -45,11 +25,10 @@ std::string_view exif_of_jpeg(const Fields& file) {
   return {};
 }
 
-/// A chunk is a length, a type, the data and a checksum.
-std::string_view exif_of_png(const Fields& file) {
-  for (size_t at = 8; at < file.bytes.size(); at += 12 + file.number(at, 4)) {
-    if (file.slice(at + 4, 4) == "eXIf") {
-      return file.slice(at + 8, file.number(at, 4));
+std::string_view exif_of_png(std::string_view file) {
+  for (const PngChunk& chunk : png_chunks(file)) {
+    if (chunk.type == "eXIf") {
+      return chunk.data;
     }
   }
   return {};
@@ -65,7 +44,7 @@ int exif_orientation(std::string_view file) {
   if (file.starts_with("\xFF\xD8")) {
     exif = exif_of_jpeg({file});
   } else if (file.starts_with("\x89PNG")) {
-    exif = exif_of_png({file});
+    exif = exif_of_png(file);
   }
   const Fields tiff{exif, exif.starts_with("MM")};
   const size_t directory = tiff.number(4, 4);

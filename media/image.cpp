@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 #include <stb_image.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdlib>
 
 #include "ferrule/ferrule.hpp"
 #include "media/exif.h"
+#include "media/fields.h"
 
 namespace ferrule::media {
 namespace {
@@ -37,13 +40,34 @@ const Format* find_format(std::string_view file) {
   return format == kFormats.end() ? nullptr : format;
 }
 
-/// The decoder fills in what a cut-off BMP file lacks, so the length in its header is checked.
-bool is_cut_off_bitmap(std::string_view file) {
-  size_t length = 0;
-  for (size_t i = std::min<size_t>(6, file.size()); i-- > 2;) {
-    length = length << 8 | static_cast<unsigned char>(file[i]);
+bool has_all_bitmap_rows(std::string_view bytes) {
+  constexpr size_t kOldestHeader = 12;
+  const Fields file{bytes, false};
+  const size_t side = file.number(14, 4) == kOldestHeader ? 2 : 4;
+  const size_t row = (file.number(18, side) * file.number(20 + 2 * side, 2) + 31) / 32 * 4;
+  // A negative height means that the top row comes first.
+  const size_t rows = std::abs(int64_t{static_cast<int32_t>(file.number(18 + side, side))});
+  const bool run_length_coded = side == 4 && (file.number(30, 4) == 1 || file.number(30, 4) == 2);
+  const size_t present = file.slice(file.number(10, 4), bytes.size()).size();
+  return run_length_coded || (row > 0 && present / row >= rows);
+}
+
+bool has_right_checksum(const PngChunk& chunk) {
+  const auto* start = reinterpret_cast<const Bytef*>(chunk.type.data());
+  return crc32_z(0, start, chunk.type.size() + chunk.data.size()) == chunk.checksum;
+}
+
+/// Finds the damage that the decoder overlooks: it fills in missing rows and ignores checksums.
+bool is_intact(std::string_view file, const Format& format) {
+  if (format.name == "PNG") {
+    const std::vector<PngChunk> chunks = png_chunks(file);
+    return std::all_of(chunks.begin(), chunks.end(), [](const PngChunk& chunk) {
+      const bool decides_pixels =
+          chunk.type == "IHDR" || chunk.type == "PLTE" || chunk.type == "IDAT";
+      return !decides_pixels || has_right_checksum(chunk);
+    });
   }
-  return file.starts_with("BM") && file.size() < length;
+  return format.name != "BMP" || has_all_bitmap_rows(file);
 }
 
 [[noreturn]] void reject(const std::string& message) {
@@ -67,8 +91,8 @@ Image::Image(std::string_view file) : samples_(nullptr, stbi_image_free) {
   if (file.size() > INT_MAX) {
     reject("an image file may be at most 2 GB");
   }
-  if (is_cut_off_bitmap(file)) {
-    reject("the BMP image is damaged or cut off");
+  if (!is_intact(file, *format)) {
+    reject(fmt::format("the {} image is damaged or cut off", format->name));
   }
   int width = 0;
   int height = 0;
@@ -77,7 +101,8 @@ Image::Image(std::string_view file) : samples_(nullptr, stbi_image_free) {
                                           &channels_, 0));
   if (samples_ == nullptr || width == 0 || height == 0) {
     const char* reason = samples_ == nullptr ? stbi_failure_reason() : "no pixels";
-    reject(fmt::format("the {} image is damaged or cut off ({})", format->name,
+    reject(fmt::format("the {} image is damaged or cut off, or is a rare variant ({})",
+                       format->name,
                        reason == nullptr || *reason == '\0' ? "unexpected data" : reason));
   }
   size_ = {height, width};

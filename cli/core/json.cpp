@@ -6,6 +6,7 @@
 
 #include "cli/core/console.h"
 #include "cli/core/failure.h"
+#include "cli/core/text.h"
 #include "cli/core/unicode.h"
 
 namespace ferrule::cli {
@@ -29,9 +30,19 @@ size_t token_length(std::string_view text) {
   return std::min(last, text.size() - 1) + 1;
 }
 
-std::string quote_non_finite(std::string_view text) {
+bool starts_with_trailing_comma(std::string_view text) {
+  const size_t next = text.starts_with(',') ? text.find_first_not_of(" \t\r\n", 1) : text.size();
+  return next < text.size() && (text[next] == ']' || text[next] == '}');
+}
+
+/// Rewrites what the parser would refuse, keeping each line's number.
+std::string standardise(std::string_view text) {
   std::string result;
   while (!text.empty()) {
+    if (starts_with_trailing_comma(text)) {
+      result += ' ';
+      text.remove_prefix(1);
+    }
     size_t length = token_length(text);
     std::string_view quote;
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
@@ -69,8 +80,11 @@ Json parse_checked(const std::string& text) {
 
 Json parse_json(std::string_view text) {
   constexpr size_t kLongestReason = 240;
+  if (trim(text).empty()) {
+    fail("it is empty");
+  }
   try {
-    return parse_checked(quote_non_finite(text));
+    return parse_checked(standardise(text));
   } catch (const Json::exception& error) {
     // The message begins with the exception's own name, and may quote the rest of the file.
     const std::string_view message = error.what();

@@ -8,8 +8,8 @@ namespace ferrule::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// Parses a user's decoded file. Beyond the standard it takes comments, and Python's NaN, Infinity
-/// and -Infinity, which become strings. A repeated key is an error.
+/// Parses a user's decoded file. Beyond the standard it takes comments, trailing commas, and
+/// Python's NaN, Infinity and -Infinity, which become strings. A repeated key is an error.
 Json parse_json(std::string_view text);
 
 /// Parses JSON from the library.

@@ -42,7 +42,8 @@ std::vector<std::string> labels_from_json(const Json& root) {
   for (auto entry = json.begin(); entry != json.end(); ++entry, ++position) {
     const std::optional<int64_t> index = json.is_array() ? position : to_integer(entry.key());
     if (!index) {
-      fail("it has no \"id2label\", and its key \"{}\" is not a class number", entry.key());
+      fail("{}the key \"{}\" is not a class number",
+           &json == &root ? "it has no \"id2label\", and " : "", entry.key());
     }
     if (*index < 0 || *index >= std::ssize(labels) || seen[*index]) {
       fail("its {} classes are not numbered 0 to {}: one is \"{}\"", labels.size(),

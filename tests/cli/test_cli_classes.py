@@ -74,6 +74,7 @@ def test_labels_choose_the_output_that_they_fit():
         ("labels.json", '["a", null, "c"]', "found null"),
         ("labels.json", '"a"', "expected a list"),
         ("config.json", '{"model_type": "bert"}', 'no "id2label"'),
+        ("config.json", '{"id2label": {"0": "a", "note": "b"}}', 'json: the key "note" is not'),
         ("config.json", '{"id2label": {"1": "a", "2": "b", "3": "c"}}', "not numbered 0 to 2"),
     ],
 )

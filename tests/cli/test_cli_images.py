@@ -60,6 +60,8 @@ def test_sixteen_bit_samples_keep_their_precision():
         ("image.jpg", "CMYK", {}),
         ("image.jpg", "L", {}),
         ("image.bmp", "RGB", {}),
+        ("image.bmp", "1", {}),
+        ("image.bmp", "P", {}),
         ("image.gif", "P", {}),
     ],
 )
@@ -141,6 +143,13 @@ def test_a_cut_off_image_is_refused(name, share):
     put(name, whole[: int(len(whole) * share)])
     assert f"{name}: the" in (message := error_of("run", echo_model(shape=NCHW), name))
     assert "damaged or cut off" in message
+
+
+@pytest.mark.parametrize(("name", "offset"), [("image.png", 80), ("image.bmp", 24)])
+def test_a_changed_sample_or_height_is_noticed(name, offset):
+    content = bytearray(Path(stored(noise(), name, compress_level=0)).read_bytes())
+    content[offset] ^= 0x10
+    assert "damaged" in error_of("run", echo_model(shape=NCHW), put(name, content))
 
 
 @pytest.mark.parametrize(

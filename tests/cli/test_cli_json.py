@@ -71,6 +71,10 @@ def test_text_reads_the_same_in_any_encoding(encoding):
     assert received(put("input", text.encode(encoding)), str).tolist() == ["café", "€"]
 
 
+def test_trailing_commas_are_allowed():
+    assert received(put("x.json", '{"x": ["a,]", "b" ,\n],}'), str).tolist() == ["a,]", "b"]
+
+
 def test_sequences_and_optionals():
     sequence = helper.make_tensor_sequence_value_info("s", TensorProto.INT32, None)
     optional = helper.make_value_info("o", helper.make_optional_type_proto(tensor("").type))
@@ -100,9 +104,9 @@ def test_a_map_is_an_object():
     ("dtype", "text", "cause"),
     [
         (np.float32, "[1, 2", "not valid JSON"),
-        (np.float32, "[1,\n2,]", "line 2"),
+        (np.float32, "[1,\n2,,]", "line 2"),
         (np.float32, "[1]\n[2]", "line 2"),
-        (np.float32, " \n", "not valid JSON"),
+        (np.float32, " \n", "it is empty"),
         (np.float32, "[[1, 2], [3]]", "shape [2,2], but at [1] is a list of 1"),
         (np.float32, "[1, [2]]", "uneven"),
         (np.float32, '[1, "two"]', 'found "two"'),
