@@ -35,19 +35,22 @@ void Addresses::for_each(Team& team, Visitor body) const {
   const int64_t depth = std::ssize(lengths_);
   const int64_t step = walk_.step(0);
   walk_.for_each_run(team, 4 * depth + slice_, [&](const StridedWalk::Run& run) {
+    const Indices indices = indices_;
     std::array<int64_t, kBatch> offsets;
     for (int64_t done = 0; done < run.length; done += kBatch) {
       const int64_t first = run.output + done;
       const int64_t count = std::min(kBatch, run.length - done);
+      const int64_t base = run.operands[0] + done * step;
+#pragma GCC unroll 4
       for (int64_t place = 0; place < count; ++place) {
-        offsets[place] = run.operands[0] + (done + place) * step;
+        offsets[place] = base + place * step;
       }
       for (int64_t axis = 0; axis < depth; ++axis) {
         const int64_t length = lengths_[axis];
         const int64_t stride = strides_[axis];
+#pragma GCC unroll 4
         for (int64_t place = 0; place < count; ++place) {
-          offsets[place] +=
-              resolve_index(indices_[(first + place) * depth + axis], length) * stride;
+          offsets[place] += resolve_index(indices[(first + place) * depth + axis], length) * stride;
         }
       }
       body(first, std::span(offsets).first(count));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <utility>
 
@@ -15,7 +16,7 @@ constexpr int64_t kBlockBytes = 16384;
 
 /// How many source rows a transposing block reads side by side. Their cache lines must outlive the
 /// block even when the stride is a power of two.
-constexpr int64_t kTransposedColumns = 32;
+constexpr int64_t kTransposedColumns = 64;
 
 /// A loop of fewer turns is not worth having innermost.
 constexpr int64_t kShortLoop = 8;
@@ -31,11 +32,78 @@ struct Axis {
 /// The three innermost loops, outermost first.
 using Block = std::array<Axis, 3>;
 
-/// Repeats an item by doubling what is written already.
-void repeat_item(std::byte* to, const std::byte* item, int64_t item_bytes, int64_t bytes) {
-  std::memcpy(to, item, item_bytes);
-  for (int64_t done = item_bytes; done < bytes; done *= 2) {
-    std::memcpy(to + done, to, std::min(done, bytes - done));
+/// Sixteen bytes, which every supported processor holds in one register.
+using Quad [[gnu::vector_size(16)]] = uint32_t;
+constexpr int64_t kQuadBytes = sizeof(Quad);
+
+Quad load(const std::byte* from) {
+  Quad quad;
+  std::memcpy(&quad, from, sizeof quad);
+  return quad;
+}
+
+void store(std::byte* to, Quad quad) {
+  std::memcpy(to, &quad, sizeof quad);
+}
+
+/// Fills a row, which is no shorter than a quad, with one item.
+template <typename Item>
+void repeat_item(std::byte* to, const std::byte* from, int64_t bytes) {
+  Item item = 0;
+  std::memcpy(&item, from, sizeof item);
+  std::array<Item, kQuadBytes / sizeof(Item)> items;
+  items.fill(item);
+  const auto quad = std::bit_cast<Quad>(items);
+#pragma GCC unroll 4
+  for (int64_t done = 0; done + kQuadBytes < bytes; done += kQuadBytes) {
+    store(to + done, quad);
+  }
+  store(to + bytes - kQuadBytes, quad);
+}
+
+using Repeater = void (*)(std::byte* to, const std::byte* from, int64_t bytes);
+
+/// Null if items of this size are copied one by one.
+Repeater repeater_for(int64_t item_bytes) {
+  switch (item_bytes) {
+    case 1: return repeat_item<uint8_t>;
+    case 2: return repeat_item<uint16_t>;
+    case 4: return repeat_item<uint32_t>;
+    case 8: return repeat_item<uint64_t>;
+    default: return nullptr;
+  }
+}
+
+/// Turns a square of four by four items of four bytes.
+void transpose_square(std::byte* to, int64_t to_stride, const std::byte* from,
+                      int64_t from_stride) {
+  const auto low = [](Quad x, Quad y) { return __builtin_shufflevector(x, y, 0, 4, 1, 5); };
+  const auto high = [](Quad x, Quad y) { return __builtin_shufflevector(x, y, 2, 6, 3, 7); };
+  const Quad a = load(from);
+  const Quad b = load(from + from_stride);
+  const Quad c = load(from + 2 * from_stride);
+  const Quad d = load(from + 3 * from_stride);
+  store(to, low(low(a, c), low(b, d)));
+  store(to + to_stride, high(low(a, c), low(b, d)));
+  store(to + 2 * to_stride, low(high(a, c), high(b, d)));
+  store(to + 3 * to_stride, high(high(a, c), high(b, d)));
+}
+
+/// For a block whose rows are dense in the source and whose columns are dense in the target, and
+/// that has at least four of each. The last squares overlap the ones before them.
+void transpose_block(const Block& block, const std::byte* from, std::byte* to) {
+  const auto [planes, rows, columns] = block;
+  for (int64_t plane = 0; plane < planes.length; ++plane) {
+    for (int64_t next_row = 0; next_row < rows.length; next_row += 4) {
+      const int64_t row = std::min(next_row, rows.length - 4);
+      const std::byte* const source = from + plane * planes.from + row * rows.from;
+      std::byte* const target = to + plane * planes.to + row * rows.to;
+      for (int64_t next_column = 0; next_column < columns.length; next_column += 4) {
+        const int64_t column = std::min(next_column, columns.length - 4);
+        transpose_square(target + column * columns.to, rows.to, source + column * columns.from,
+                         columns.from);
+      }
+    }
   }
 }
 
@@ -52,6 +120,10 @@ void for_each_row(const Block& block, const std::byte* from, std::byte* to, Copy
 }
 
 void copy_block(Block block, int64_t item_bytes, const std::byte* from, std::byte* to) {
+  if (item_bytes == 4 && block[1].from == 4 && block[2].to == 4 &&
+      std::min(block[1].length, block[2].length) >= 4) {
+    return transpose_block(block, from, to);
+  }
   if (block[2].length < kShortLoop) {
     std::swap(block[2], *std::ranges::max_element(block, {}, &Axis::length));
   }
@@ -61,9 +133,11 @@ void copy_block(Block block, int64_t item_bytes, const std::byte* from, std::byt
     for_each_row(block, from, to, [=](std::byte* target, const std::byte* source) {
       std::memcpy(target, source, row_bytes);
     });
-  } else if (columns.to == item_bytes && columns.from == 0 && columns.length >= 16 * kShortLoop) {
+  } else if (const Repeater repeat = repeater_for(item_bytes);
+             columns.to == item_bytes && columns.from == 0 && row_bytes >= kQuadBytes &&
+             repeat != nullptr) {
     for_each_row(block, from, to, [=](std::byte* target, const std::byte* source) {
-      repeat_item(target, source, item_bytes, row_bytes);
+      repeat(target, source, row_bytes);
     });
   } else {
     with_copier(item_bytes, [&](auto copy_item) {
