@@ -19,14 +19,14 @@ class GramTree {
  public:
   static constexpr int64_t kRoot = 0;
 
-  void add(std::span<const int64_t> tokens, int64_t column) {
+  void add(std::span<const int64_t> tokens, int64_t number) {
     int64_t node = kRoot;
     for (const int64_t token : tokens) {
-      node = children_.try_emplace({node, token}, std::ssize(columns_)).first->second;
-      columns_.resize(children_.size() + 1, kNone);
+      node = children_.try_emplace({node, token}, std::ssize(numbers_)).first->second;
+      numbers_.resize(children_.size() + 1, kNone);
     }
-    require(columns_[node] == kNone, "the pool holds one {}-gram twice", tokens.size());
-    columns_[node] = column;
+    require(numbers_[node] == kNone, "the pool holds one {}-gram twice", tokens.size());
+    numbers_[node] = number;
   }
 
   /// These give `kNone` if no n-gram goes on with the token, or ends at the node.
@@ -34,7 +34,7 @@ class GramTree {
     const auto match = children_.find({node, token});
     return match != children_.end() ? match->second : kNone;
   }
-  int64_t column(int64_t node) const { return columns_[node]; }
+  int64_t number(int64_t node) const { return numbers_[node]; }
 
  private:
   using Edge = std::array<int64_t, 2>;
@@ -46,7 +46,7 @@ class GramTree {
   };
 
   std::unordered_map<Edge, int64_t, EdgeHash> children_;
-  std::vector<int64_t> columns_ = {kNone};
+  std::vector<int64_t> numbers_ = {kNone};
 };
 
 class TfIdfVectorizer final : public Operator {
@@ -59,12 +59,8 @@ class TfIdfVectorizer final : public Operator {
     require(shortest_ >= 1 && longest_ >= shortest_ && most_skipped_ >= 0,
             "cannot count n-grams of {} to {} tokens with {} skipped", shortest_, longest_,
             most_skipped_);
-    add_grams(read_pool(attributes), attributes.integers("ngram_counts"),
-              attributes.integers("ngram_indexes"));
-    const std::span<const float> weights = attributes.reals("weights");
-    require(weights.empty() || std::ssize(weights) >= width_, "expected {} weights, got {}", width_,
-            weights.size());
-    weights_.assign(weights.begin(), weights.end());
+    read_columns(attributes.integers("ngram_indexes"), attributes.reals("weights"));
+    add_grams(read_pool(attributes), attributes.integers("ngram_counts"));
   }
 
   void infer(InferContext& node) const override {
@@ -90,13 +86,18 @@ class TfIdfVectorizer final : public Operator {
         const std::span<float> output =
             node.output(0).elements<float>().subspan(row * width_, width_);
         count(node.team(), tokens, output);
-        weigh(output);
       }
     });
   }
 
  private:
   enum class Mode { kCounts, kWeights, kWeightedCounts };
+
+  /// Where in the output an n-gram counts, and how much.
+  struct Score {
+    int64_t column;
+    float weight;
+  };
 
   /// The pool's tokens. Words are numbered as they are first seen.
   std::vector<int64_t> read_pool(const Attributes& attributes) {
@@ -110,23 +111,29 @@ class TfIdfVectorizer final : public Operator {
     return pool;
   }
 
-  /// `starts` tells where in the pool the 1-grams begin, then the 2-grams, and so on.
-  void add_grams(std::span<const int64_t> pool, std::span<const int64_t> starts,
-                 std::span<const int64_t> columns) {
+  void read_columns(std::span<const int64_t> columns, std::span<const float> weights) {
+    require(weights.empty() || weights.size() == columns.size(), "expected {} weights, got {}",
+            columns.size(), weights.size());
+    const bool is_weighted = mode_ != Mode::kCounts && !weights.empty();
     for (const int64_t column : columns) {
       require(column >= 0 && column < INT32_MAX, "ngram_indexes holds {}", column);
       width_ = std::max(width_, column + 1);
+      scores_.push_back({column, is_weighted ? weights[scores_.size()] : 1});
     }
-    size_t gram = 0;
+  }
+
+  /// `starts` tells where in the pool the 1-grams begin, then the 2-grams, and so on.
+  void add_grams(std::span<const int64_t> pool, std::span<const int64_t> starts) {
+    int64_t gram = 0;
     for (int64_t size = 1; size <= std::ssize(starts); ++size) {
       const int64_t begin = starts[size - 1];
       const int64_t end = size < std::ssize(starts) ? starts[size] : std::ssize(pool);
       require(begin >= 0 && begin <= end && end <= std::ssize(pool) && (end - begin) % size == 0,
               "ngram_counts {} do not fit a pool of {}", starts, pool.size());
       for (int64_t first = begin; first < end; first += size) {
-        require(gram < columns.size(), "the pool has more n-grams than the {} of ngram_indexes",
-                columns.size());
-        grams_.add(pool.subspan(first, size), columns[gram++]);
+        require(gram < std::ssize(scores_),
+                "the pool has more n-grams than the {} of ngram_indexes", scores_.size());
+        grams_.add(pool.subspan(first, size), gram++);
       }
     }
   }
@@ -154,19 +161,12 @@ class TfIdfVectorizer final : public Operator {
           if (node == kNone) {
             break;
           }
-          if (size >= shortest && grams_.column(node) != kNone) {
-            ++counts[grams_.column(node)];
+          if (size >= shortest && grams_.number(node) != kNone) {
+            const auto [column, weight] = scores_[grams_.number(node)];
+            counts[column] = mode_ == Mode::kWeights ? weight : counts[column] + weight;
           }
         }
       }
-    }
-  }
-
-  /// Weights go by the output's columns, as in the standard's reference implementation.
-  void weigh(std::span<float> counts) const {
-    for (int64_t column = 0; mode_ != Mode::kCounts && column < width_; ++column) {
-      const float count = mode_ == Mode::kWeights ? std::min(counts[column], 1.0F) : counts[column];
-      counts[column] = weights_.empty() ? count : count * weights_[column];
     }
   }
 
@@ -177,7 +177,7 @@ class TfIdfVectorizer final : public Operator {
   int64_t width_ = 0;
   std::unordered_map<std::string, int64_t> words_;
   GramTree grams_;
-  std::vector<float> weights_;
+  std::vector<Score> scores_;  // By the numbers of the n-grams.
 };
 
 }  // namespace
