@@ -332,7 +332,7 @@ std::vector<Body> Linker::link_bodies(const Arguments& arguments, const Frame& h
     const auto constants = initializer_names(pending[index].proto);
     for (const PortProto& input : pending[index].proto.inputs) {
       if (const Port& port = input.port; !constants.contains(port.name)) {
-        Value* value = frame.graph.add_input(value_name(port.name, context), port.type);
+        Value* value = frame.graph.add_input(value_name(port.name, context), declared_type(port));
         define(port.name, {value, &frame}, context, place);
       }
     }
