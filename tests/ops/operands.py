@@ -1,0 +1,46 @@
+"""Inputs for the tests of operators that move data, and the check that bad ones fail."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from ferrule import errors
+from harness import check_operator
+
+INT64_MIN = -(2**63)
+INT64_MAX = 2**63 - 1
+
+WIDTHS = [np.uint8, np.int16, np.float32, np.int64, np.complex128]
+DTYPES = [
+    *WIDTHS,
+    np.bool_,
+    np.float16,
+    np.uint64,
+    np.complex64,
+    object,
+    ml_dtypes.bfloat16,
+    ml_dtypes.float8_e5m2,
+    ml_dtypes.int4,
+]
+
+REJECTED = (errors.InvalidArgument, errors.InvalidGraph, errors.NotImplemented)
+
+
+def ints(*values):
+    return np.array(values, np.int64)
+
+
+def distinct(shape, dtype=np.float32):
+    """Random elements, so that one in the wrong place shows."""
+    values = np.random.default_rng(0).integers(1, 30_000, shape)
+    if dtype is object:
+        return values.astype(str).astype(object)
+    if np.dtype(dtype).itemsize == 1:
+        values = values % {np.bool_: 2, np.uint8: 256}.get(dtype, 8)
+    return np.asarray(values).astype(dtype)
+
+
+def fails(op, inputs, message, **options):
+    """The node is rejected, whether its inputs come at run time or are constants."""
+    for constant in ((), range(1, len(inputs))):
+        with pytest.raises(REJECTED, match=message):
+            check_operator(op, inputs, [], constant=constant, **options)
