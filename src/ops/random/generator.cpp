@@ -1,0 +1,97 @@
+#include "ops/random/generator.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "base/system.h"
+
+namespace ferrule {
+namespace {
+
+/// Marsaglia and Tsang's method: the bell curve is covered by layers of equal area. A point in a
+/// random layer is nearly always under the layer above, and so under the curve without more ado.
+class Ziggurat {
+ public:
+  Ziggurat() {
+    widths_[0] = kLayerArea / density(kTailStart);
+    widths_[1] = kTailStart;
+    for (int layer = 2; layer < kLayers; ++layer) {
+      const double below = widths_[layer - 1];
+      widths_[layer] = std::sqrt(-2 * std::log(density(below) + kLayerArea / below));
+    }
+  }
+
+  double draw(Generator& generator) const {
+    while (true) {
+      const uint64_t bits = generator.next();
+      const size_t layer = bits % kLayers;
+      const double x =
+          static_cast<double>(static_cast<int64_t>(bits) >> 11) * 0x1p-52 * widths_[layer];
+      if (std::abs(x) < widths_[layer + 1]) [[likely]] {
+        return x;
+      }
+      if (layer == 0) {
+        return std::copysign(draw_from_tail(generator), x);
+      }
+      const double y = std::lerp(density(widths_[layer]), density(widths_[layer + 1]),
+                                 generator.uniform<double>());
+      if (y < density(x)) {
+        return x;
+      }
+    }
+  }
+
+ private:
+  /// With these, the last layer ends at the top of the curve.
+  static constexpr int kLayers = 256;
+  static constexpr double kTailStart = 3.6541528853610088;
+  static constexpr double kLayerArea = 4.92867323399e-3;
+
+  static double density(double x) { return std::exp(-0.5 * x * x); }
+
+  static double draw_from_tail(Generator& generator) {
+    while (true) {
+      const double excess = -std::log(1 - generator.uniform<double>()) / kTailStart;
+      if (-2 * std::log(1 - generator.uniform<double>()) > excess * excess) {
+        return kTailStart + excess;
+      }
+    }
+  }
+
+  /// Half the width of each layer, from the bottom up, and then zero.
+  std::array<double, kLayers + 1> widths_{};
+};
+
+uint64_t read_seed(const Attributes& attributes) {
+  const auto* integer = std::get_if<int64_t>(&attributes.find("seed")->data);
+  return integer != nullptr ? *integer : std::bit_cast<uint32_t>(attributes.real("seed"));
+}
+
+}  // namespace
+
+template <typename T>
+void fill_normal(Generator run, int64_t first, double mean, double deviation, std::span<T> values) {
+  static const Ziggurat ziggurat;
+  for (T& value : values) {
+    Generator generator = run.for_element(first++);
+    value = static_cast<T>(mean + deviation * ziggurat.draw(generator));
+  }
+}
+
+template void fill_normal(Generator, int64_t, double, double, std::span<float>);
+template void fill_normal(Generator, int64_t, double, double, std::span<double>);
+
+RandomSource::RandomSource(const Attributes& attributes)
+    : is_seeded_(attributes.has("seed")),
+      seed_(is_seeded_ ? read_seed(attributes)
+                       : Generator(now_nanoseconds()).next() ^ reinterpret_cast<uintptr_t>(this)) {}
+
+Generator RandomSource::next_run() const {
+  // Without a seed, the children of a fork should not all draw the same values.
+  return Generator(seed_)
+      .for_element(is_seeded_ ? 0 : process_id())
+      .for_element(runs_.fetch_add(1, std::memory_order_relaxed));
+}
+
+}  // namespace ferrule
