@@ -91,7 +91,7 @@ std::string describe_metadata(const Metadata& metadata) {
 std::string inspect_model(const Source& source) {
   Team team;
   Problems problems;
-  Model model = read_model(source, team, problems);
+  Model model = read_model(source, team, problems, is_operator);
   Census census;
   census.add(model.graph);
   for (const Port& input : model.inputs) {

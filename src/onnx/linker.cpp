@@ -226,8 +226,7 @@ int64_t Linker::opset_of(std::string_view domain, Context context, const Place& 
 
 const FunctionProto* Linker::find_function(const NodeProto& node) const {
   const auto found = model_.functions.find({node.domain, node.op_type, node.overload});
-  if (found == model_.functions.end() ||
-      (node.domain.empty() && (is_built_in_ == nullptr || is_built_in_(node.op_type)))) {
+  if (found == model_.functions.end() || (node.domain.empty() && is_built_in_(node.op_type))) {
     return nullptr;
   }
   return &found->second;

@@ -27,7 +27,7 @@ struct Source {
 };
 
 /// Whether an operator of the default domain is implemented. A local function cannot override one
-/// that is. Null stands for "all are".
+/// that is.
 using IsBuiltIn = bool (*)(std::string_view op);
 
 /// Reads a model. The result refers to neither the file nor the bytes.
@@ -42,8 +42,7 @@ using IsBuiltIn = bool (*)(std::string_view op);
 /// else that is wrong, such as missing external data or a name that nothing defines, goes to
 /// `problems`, and a value with no producer and no data stands in, so that the graph can still be
 /// inspected.
-Model read_model(const Source& source, Team& team, Problems& problems,
-                 IsBuiltIn is_built_in = nullptr);
+Model read_model(const Source& source, Team& team, Problems& problems, IsBuiltIn is_built_in);
 
 struct NamedTensor {
   std::string name;

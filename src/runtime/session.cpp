@@ -29,7 +29,7 @@ void seed_random_nodes(Graph& graph, int64_t& seed) {
 
 Model read_and_prepare(const Source& source, const SessionOptions& options, Team& team) {
   Problems problems;
-  Model model = read_model(source, team, problems);
+  Model model = read_model(source, team, problems, is_operator);
   fix_dimensions(model, options.fixed_dimensions);
   if (std::optional<int64_t> seed = options.seed) {
     seed_random_nodes(model.graph, *seed);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "graph/dispatch.h"
+#include "ops/elementwise/convert.h"
 #include "support/function_ref.h"
 
 namespace ferrule::ml {
@@ -19,7 +20,8 @@ Tensor as_list(const Attributes& attributes, const Attribute& attribute) {
     return Tensor::of_strings(*strings, {std::ssize(*strings)});
   }
   if (const auto* tensor = std::get_if<Tensor>(&attribute.data)) {
-    return tensor->reshaped({tensor->size()});
+    const Tensor list = tensor->reshaped({tensor->size()});
+    return kNarrowFloats.has(list.element()) ? convert(list, ElementType::kFloat32) : list;
   }
   return Tensor::list(attributes.reals(attribute.name));
 }
