@@ -34,9 +34,9 @@ using IsBuiltIn = bool (*)(std::string_view op);
 ///
 /// Nodes come out in running order. Initializers (dense or sparse) and Constant nodes become
 /// constants, calls of local functions are inlined, and what a body reads from enclosing graphs
-/// becomes captures. Inputs of the main graph get their declared type, with a fresh symbol for each
-/// dimension that is not fixed: two with one name are often not equal. Inputs of bodies get only
-/// their declared kind and element type, and inner annotations are dropped, being often wrong.
+/// becomes captures. Inputs get their declared type, with a fresh symbol for each dimension that is
+/// not fixed: two with one name are often not equal. Inner annotations are dropped, being often
+/// wrong.
 ///
 /// Throws if the bytes are not a whole ONNX model, or exceed what onnx/limits.h allows. Anything
 /// else that is wrong, such as missing external data or a name that nothing defines, goes to

@@ -232,7 +232,7 @@ constexpr OperatorSpec random_floats(std::string_view name, size_t inputs) {
           .lower = draw_wide,
           .inputs = {inputs, inputs},
           .elements = kAnyElement,
-          .traits = kRandom | kReadsOnlyShapes};
+          .traits = kRandom};
 }
 
 }  // namespace
