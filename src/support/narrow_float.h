@@ -40,7 +40,8 @@ struct FloatFormat {
       const auto small = std::bit_cast<int32_t>(subnormal * power_of_two(1 - bias));
       result = magnitude < (1 << mantissa_bits) ? small : result;
     }
-    result = magnitude > largest() ? shifted | kInfinity : result;
+    const int32_t special = magnitude == infinity() ? kInfinity : shifted | kNan;
+    result = magnitude > largest() ? special : result;
     result = code == (specials == kNanAtMinusZero ? sign_bit() : ~0U) ? kNan : result;
     return std::bit_cast<float>(result | (code & sign_bit()) << (32 - bits()));
   }
@@ -62,7 +63,7 @@ struct FloatFormat {
     code = bounded < std::bit_cast<int32_t>(power_of_two(1 - bias)) ? subnormal : code;
 
     code = std::min(code, saturate || specials == kFinite ? largest() : largest() + 1);
-    code = magnitude > kInfinity ? nan() : code;
+    code = magnitude > kInfinity ? nan(magnitude) : code;
     const uint32_t sign = std::bit_cast<uint32_t>(value) >> (32 - bits()) & sign_bit();
     return code == (specials == kNanAtMinusZero ? 0 : -1) ? 0 : code | sign;
   }
@@ -80,9 +81,12 @@ struct FloatFormat {
 
   constexpr int dropped_bits() const { return kMantissaBits - mantissa_bits; }
 
-  constexpr int32_t nan() const {
-    const int32_t quiet = specials == kIeee ? 1 << (mantissa_bits - 1) : 0;
-    return specials == kFinite ? 0 : (largest() + 1) | quiet;
+  constexpr int32_t infinity() const { return specials == kIeee ? largest() + 1 : -1; }
+
+  /// A quiet NaN that keeps what it can of a float32's payload, as hardware does.
+  constexpr int32_t nan(int32_t bits) const {
+    const int32_t payload = (bits | kNan) >> dropped_bits() & ((1 << mantissa_bits) - 1);
+    return specials == kFinite ? 0 : (largest() + 1) | (specials == kIeee ? payload : 0);
   }
 };
 
@@ -95,6 +99,10 @@ inline constexpr FloatFormat kE5M2FnuzFormat = {5, 2, 16, FloatFormat::kNanAtMin
 inline constexpr FloatFormat kE2M3Format = {2, 3, 1, FloatFormat::kFinite};
 inline constexpr FloatFormat kE3M2Format = {3, 2, 3, FloatFormat::kFinite};
 inline constexpr FloatFormat kE2M1Format = {2, 1, 1, FloatFormat::kFinite};
+
+/// What `kFloat16Format` gives, for arrays, and with the processor's help where it has any.
+void decode_float16(const uint16_t* codes, float* values, int64_t count);
+void encode_float16(const float* values, uint16_t* codes, int64_t count);
 
 /// How a value between two powers of two becomes an E8M0. `kNearest` takes ties up.
 enum class PowerRounding : uint8_t { kUp, kDown, kNearest };

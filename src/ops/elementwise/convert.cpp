@@ -53,7 +53,8 @@ struct Block {
 
 void widen(ElementType type, Block block) {
   if (type == kFloat16) {
-    block.map<uint16_t, float>([](uint16_t code) { return kFloat16Format.decode(code); });
+    decode_float16(static_cast<const uint16_t*>(block.input), static_cast<float*>(block.output),
+                   block.count);
   } else if (type == kBfloat16) {
     block.map<uint16_t, uint32_t>([](uint32_t code) { return code << 16; });
   } else if (type == kFloat8E8M0) {
@@ -62,10 +63,10 @@ void widen(ElementType type, Block block) {
     const FloatFormat format = byte_format(type);
     block.map<uint8_t, float>([format](uint8_t code) { return format.decode(code); });
   } else if (kNarrowIntegers.has(type)) {
-    const int sign = type == kInt4 || type == kInt2 ? 1 << (element_info(type).bits - 1) : 0;
+    const int sign = -range_of(type).low;
     block.map<uint8_t, int32_t>([sign](uint8_t code) { return (code ^ sign) - sign; });
   } else if (type == kBool) {
-    block.map<uint8_t, int32_t>([](uint8_t code) { return code != 0; });
+    block.map<uint8_t, int32_t>([](uint8_t code) { return std::min<uint8_t>(code, 1); });
   } else {
     dispatch<kShortIntegers>(type, [&]<typename T>() { block.map<T, int32_t>(std::identity()); });
   }
@@ -73,7 +74,8 @@ void widen(ElementType type, Block block) {
 
 void narrow(ElementType type, Block block, ConvertOptions options) {
   if (type == kFloat16) {
-    block.map<float, uint16_t>([](float value) { return kFloat16Format.encode(value); });
+    encode_float16(static_cast<const float*>(block.input), static_cast<uint16_t*>(block.output),
+                   block.count);
   } else if (type == kBfloat16) {
     block.map<float, uint16_t>([](float value) { return kBfloat16Format.encode(value); });
   } else if (type == kFloat8E8M0) {
@@ -99,6 +101,10 @@ void carry(ElementType carrier, ElementType target, Block block) {
     } else if (kNarrowFloats.has(target)) {
       using Wide = std::conditional_t<sizeof(From) == 8, From, double>;
       block.map<From, float>([](Wide value) { return round_to_odd(value); });
+    } else if (kNarrowIntegers.has(target) && kFloats.has(carrier)) {
+      const IntegerRange range = range_of(target);
+      block.map<From, int32_t>(
+          [range](double x) { return x > range.low - 1 && x < range.high + 1 ? x : 0; });
     } else {
       dispatch<kCarriers>(carrier_of(target), [&]<typename To>() {
         block.map<From, To>([](From value) { return converted<To>(value); });
@@ -126,6 +132,12 @@ void convert_block(ElementType from, ElementType to, Block block, ConvertOptions
 }
 
 }  // namespace
+
+IntegerRange range_of(ElementType type) {
+  const int codes = 1 << element_info(type).bits;
+  const int low = ElementSet{kInt2, kInt4, kInt8, kInt16}.has(type) ? -codes / 2 : 0;
+  return {low, low + codes - 1};
+}
 
 void convert(ElementType from, const void* input, ElementType to, void* output, int64_t count,
              ConvertOptions options) {

@@ -3,8 +3,8 @@
 // Conversion between element types, as Cast does it.
 //
 // Floats are rounded once, to the nearest with ties to even. An integer keeps its low bits. A float
-// that becomes an integer is truncated, NaN to zero; out of range, it saturates at 32 bits or at
-// the target's width if that is more, and then keeps its low bits.
+// that becomes an integer is truncated, NaN to zero; out of range, it saturates for 32 and 64 bits,
+// keeps the low bits of its int32 for 8 and 16, and is zero for 2 and 4, as in ml_dtypes.
 
 #include <cstdint>
 
@@ -15,6 +15,14 @@ namespace ferrule {
 
 /// What can be converted: everything but strings and complex numbers.
 inline constexpr ElementSet kConvertible = kNumbers | kBools | kNarrowFloats | kNarrowIntegers;
+
+struct IntegerRange {
+  int low;
+  int high;
+};
+
+/// The lowest and highest values of an integer type of at most 16 bits.
+IntegerRange range_of(ElementType type);
 
 /// These matter only to the 8-bit floats.
 struct ConvertOptions {

@@ -1,5 +1,6 @@
 // Comparisons, logic on bools and on bits, and selection.
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -75,8 +76,9 @@ OperatorTable logic_operators() {
       map_spec<kOrdered, contents::greater_or_equal>("GreaterOrEqual",
                                                      [](auto a, auto b) { return a >= b; }),
       map_spec<kLogic, contents::is_zero>("Not", [](uint8_t a) { return a == 0; }),
-      map_spec<kLogic, contents::minimum>("And", [](uint8_t a, uint8_t b) { return a && b; }),
-      map_spec<kLogic, contents::maximum>("Or", [](uint8_t a, uint8_t b) { return a || b; }),
+      map_spec<kLogic, contents::minimum>("And",
+                                          [](uint8_t a, uint8_t b) { return std::min(a, b) != 0; }),
+      map_spec<kLogic, contents::maximum>("Or", [](uint8_t a, uint8_t b) { return (a | b) != 0; }),
       map_spec<kLogic, contents::differ>("Xor", [](uint8_t a, uint8_t b) { return !a != !b; }),
       map_spec<kBits>("BitwiseNot", [](auto a) { return ~a; }),
       map_spec<kBits>("BitwiseAnd", [](auto a, auto b) { return a & b; }),

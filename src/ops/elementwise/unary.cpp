@@ -10,6 +10,23 @@
 namespace ferrule {
 namespace {
 
+/// Unlike std::floor, this vectorises on every instruction set.
+template <typename T>
+T floored(T x) {
+  const T nearest = rounded(x);
+  return nearest > x ? nearest - 1 : nearest;
+}
+
+double hyperbolic_tangent(double x) {
+  return std::tanh(x);
+}
+
+/// Several times as quick as libm's. A double has the bits to spare for the cancellation.
+float hyperbolic_tangent(float x) {
+  const double e = std::exp(-2.0 * std::abs(x));
+  return std::abs(x) < 0x1p-13F ? x : std::copysign(static_cast<float>((1 - e) / (1 + e)), x);
+}
+
 class IsInf {
  public:
   explicit IsInf(const Attributes& attributes)
@@ -57,8 +74,8 @@ OperatorTable unary_operators() {
       map_spec<kAnyNumberType, contents::absolute>("Abs", [](auto x) { return absolute(x); }),
       map_spec<kSigned, contents::negate>("Neg", [](auto x) { return negated(x); }),
       map_spec<Sign, kAnyNumberType>("Sign"),
-      map_spec("Ceil", [](auto x) { return std::ceil(x); }),
-      map_spec("Floor", [](auto x) { return std::floor(x); }),
+      map_spec("Ceil", [](auto x) { return -floored(-x); }),
+      map_spec("Floor", [](auto x) { return floored(x); }),
       map_spec("Round", [](auto x) { return rounded(x); }),
       map_spec("Reciprocal", [](auto x) { return 1 / x; }),
       map_spec("Sqrt", [](auto x) { return std::sqrt(x); }),
@@ -76,7 +93,7 @@ OperatorTable unary_operators() {
       map_spec<kLibm>("Atan", [](auto x) { return std::atan(x); }),
       map_spec<kLibm>("Sinh", [](auto x) { return std::sinh(x); }),
       map_spec<kLibm>("Cosh", [](auto x) { return std::cosh(x); }),
-      map_spec<kLibm>("Tanh", [](auto x) { return std::tanh(x); }),
+      map_spec<kLibm>("Tanh", [](auto x) { return hyperbolic_tangent(x); }),
       map_spec<kLibm>("Asinh", [](auto x) { return std::asinh(x); }),
       map_spec<kLibm>("Acosh", [](auto x) { return std::acosh(x); }),
       map_spec<kLibm>("Atanh", [](auto x) { return std::atanh(x); }),

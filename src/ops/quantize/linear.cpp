@@ -117,12 +117,7 @@ class Parameters {
 template <typename Real>
 class Saturator {
  public:
-  explicit Saturator(ElementType type) {
-    const int codes = 1 << element_info(type).bits;
-    const int lowest = ElementSet{kInt2, kInt4, kInt8, kInt16}.has(type) ? -codes / 2 : 0;
-    low_ = lowest;
-    high_ = lowest + codes - 1;
-  }
+  explicit Saturator(ElementType type) : low_(range_of(type).low), high_(range_of(type).high) {}
 
   int32_t operator()(Real quotient, Real zero) const {
     // A sum this large has no bits for a fraction. What it garbles is out of range anyway.
@@ -280,7 +275,7 @@ class DynamicQuantizeLinear final : public Operator {
   }
 
   void run(RunContext& node) const override {
-    const auto [low, high] = range_of(node.team(), node.input(0).elements<float>());
+    const auto [low, high] = extremes(node.team(), node.input(0).elements<float>());
     const float scale = high == low ? 1 : (high - low) / UINT8_MAX;
     const int32_t zero = Saturator<float>(kUint8)(-low / scale, 0);
     if (node.has_output(0)) {
@@ -296,7 +291,7 @@ class DynamicQuantizeLinear final : public Operator {
   }
 
  private:
-  static std::pair<float, float> range_of(Team& team, std::span<const float> x) {
+  static std::pair<float, float> extremes(Team& team, std::span<const float> x) {
     using Min = folds::Min<float>;
     using Max = folds::Max<float>;
     constexpr int64_t kMostParts = 64;

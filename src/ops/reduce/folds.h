@@ -63,13 +63,14 @@ struct Min {
   static Total add(Total total, T x) { return merge(total, x); }
 };
 
-/// A sum of exponentials as `scaled * exp(largest)`, in which form it cannot overflow.
+/// A sum of exponentials as `(1 + rest) * exp(largest)`, which neither overflows nor loses small
+/// terms.
 struct Exponentials {
   double largest;
-  double scaled;
+  double rest;
 
   /// The logarithm of the sum.
-  explicit operator double() const { return largest + std::log(scaled); }
+  explicit operator double() const { return largest + std::log1p(rest); }
 };
 
 template <typename T>
@@ -79,13 +80,13 @@ struct LogSumExp {
 
   static Total merge(Total a, Total b) {
     if (a.largest == b.largest) {  // Infinities cannot be subtracted.
-      return {a.largest, a.scaled + b.scaled};
+      return {a.largest, a.rest + 1 + b.rest};
     }
     const Total& high = a.largest > b.largest ? a : b;
     const Total& low = a.largest > b.largest ? b : a;
-    return {high.largest, high.scaled + low.scaled * std::exp(low.largest - high.largest)};
+    return {high.largest, high.rest + (1 + low.rest) * std::exp(low.largest - high.largest)};
   }
-  static Total add(Total total, T x) { return merge(total, {static_cast<double>(x), 1}); }
+  static Total add(Total total, T x) { return merge(total, {static_cast<double>(x), 0}); }
 };
 
 /// Folds consecutive elements, in several independent lanes so that the loop vectorises.

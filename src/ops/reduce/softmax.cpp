@@ -41,12 +41,19 @@ struct LogSoftmax {
   template <typename T>
   static void apply(const Strip& strip, const T* x, T* y) {
     const auto largest = largest_of(strip, x);
+    // The largest terms are 1 each, and are counted apart so that they do not swamp the others.
+    auto ones = strip.per_line(0.0);
     auto sums = strip.per_line(0.0);
     strip.for_each([&](int64_t line, int64_t /*position*/, int64_t at) {
-      sums[line] += std::exp(x[at] - largest[line]);
+      const T shifted = x[at] - largest[line];
+      if (shifted == 0) {
+        ++ones[line];
+      } else {
+        sums[line] += std::exp(shifted);
+      }
     });
     for (int64_t line = 0; line < strip.width; ++line) {
-      sums[line] = std::log(sums[line]);
+      sums[line] = std::log1p(ones[line] - 1 + sums[line]);
     }
     strip.for_each([&](int64_t line, int64_t /*position*/, int64_t at) {
       y[at] = (x[at] - largest[line]) - static_cast<T>(sums[line]);
