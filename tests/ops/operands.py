@@ -1,4 +1,4 @@
-"""Inputs for the tests of operators that move data, and the check that bad ones fail."""
+"""Inputs for the tests of operators, and the check that bad ones fail."""
 
 import ml_dtypes
 import numpy as np
@@ -37,6 +37,10 @@ def distinct(shape, dtype=np.float32):
     if np.dtype(dtype).itemsize == 1:
         values = values % {np.bool_: 2, np.uint8: 256}.get(dtype, 8)
     return np.asarray(values).astype(dtype)
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).standard_normal(shape).astype(np.float32)
 
 
 def fails(op, inputs, message, **options):
