@@ -6,7 +6,10 @@
 namespace ferrule::cpu {
 
 Compiler::Compiler(Partition partition, Services& services, const kernels::Kernels& simd)
-    : partition_(std::move(partition)), services_(services), simd_(simd) {
+    : partition_(std::move(partition)),
+      services_(services),
+      simd_(simd),
+      members_(partition_.nodes.begin(), partition_.nodes.end()) {
   for (const Value* input : partition_.inputs) {
     program_->inputs.push_back(new_slot({input}));
   }
@@ -29,7 +32,7 @@ WeightStore::Block Compiler::packed(const Tensor& weight, std::string_view form,
 }
 
 const Node* Compiler::sole_reader(const Value* value) const {
-  return reads_left_.contains(value) ? value->sole_reader() : nullptr;
+  return members_.contains(value->sole_reader()) ? value->sole_reader() : nullptr;
 }
 
 Layout Compiler::layout(const Value* value) const {

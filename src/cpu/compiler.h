@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "cpu/program.h"
@@ -48,6 +49,7 @@ class Compiler {
   Partition partition_;
   Services& services_;
   const kernels::Kernels& simd_;
+  std::unordered_set<const Node*> members_;
   std::unique_ptr<Program> program_ = std::make_unique<Program>();
   std::map<std::pair<const Value*, size_t>, size_t> slots_;  // By value and layout.
   std::unordered_map<const Value*, Layout> layouts_;

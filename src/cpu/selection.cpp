@@ -1,12 +1,83 @@
 #include "cpu/selection.h"
 
+#include <array>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
 #include "cpu/steps/steps.h"
+#include "ops/operator.h"
 
 namespace ferrule::cpu {
+namespace {
+
+struct ChainKernel {
+  std::string_view op;
+  std::optional<Chain> (*begin)(const Compiler&, const Node&, Taken&);
+  Step (*step)(const Compiler&, const Chain&);
+};
+
+constexpr auto kChainKernels = std::to_array<ChainKernel>({
+    {"Conv", convolution_chain, convolution_step},
+    {"Gemm", linear_chain, linear_step},
+    {"MatMul", linear_chain, linear_step},
+});
+
+struct NodeKernel {
+  std::string_view op;
+  MaybeStep (*step)(const Compiler&, const Node&);
+};
+
+constexpr auto kNodeKernels = std::to_array<NodeKernel>({
+    {"AveragePool", pool_step},
+    {"Concat", parts_step},
+    {"GlobalAveragePool", global_pool_step},
+    {"LayerNormalization", norm_step},
+    {"MatMul", matmul_step},
+    {"MaxPool", pool_step},
+    {"RMSNormalization", norm_step},
+    {"ReduceMean", global_pool_step},
+    {"Softmax", softmax_step},
+    {"Split", parts_step},
+    {"Transpose", transpose_step},
+    {"ferrule.Attention", attention_step},
+});
+
+Step step_for(const Compiler& compiler, const Node& node) {
+  if (node.output(0) == nullptr) {
+    return portable_step(node);
+  }
+  for (const NodeKernel& kernel : kNodeKernels) {
+    if (MaybeStep step = kernel.op == node.op ? kernel.step(compiler, node) : std::nullopt) {
+      return std::move(*step);
+    }
+  }
+  MaybeStep step = node.spec->is(kElementwise) ? elementwise_step(compiler, node) : std::nullopt;
+  return step ? std::move(*step) : portable_step(node);
+}
+
+}  // namespace
 
 void select_tuned_steps(Compiler& compiler) {
+  // A chain runs where its last node stands, since its residual may be made after its head.
+  std::unordered_map<const Node*, std::pair<Chain, const ChainKernel*>> chains_by_end;
+  Taken taken;
   for (const Node* node : compiler.nodes()) {
-    compiler.add(portable_step(*node));
+    for (const ChainKernel& kernel : kChainKernels) {
+      if (kernel.op != node->op || node->output(0) == nullptr || !is_float32(node->input(0))) {
+        continue;
+      }
+      if (const std::optional<Chain> chain = kernel.begin(compiler, *node, taken)) {
+        taken.insert(node);
+        chains_by_end.try_emplace(chain->nodes.back(), *chain, &kernel);
+      }
+    }
+    if (const auto ending = chains_by_end.extract(node)) {
+      const auto& [chain, kernel] = ending.mapped();
+      compiler.add(kernel->step(compiler, chain));
+    } else if (!taken.contains(node)) {
+      compiler.add(step_for(compiler, *node));
+    }
   }
 }
 

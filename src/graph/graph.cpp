@@ -16,6 +16,11 @@ void free_if_unused(Value& value) {
 
 }  // namespace
 
+bool Node::is_used() const {
+  return std::ranges::any_of(outputs_,
+                             [](const Value* value) { return value && value->is_used(); });
+}
+
 std::string to_string(const Node& node) {
   if (node.origins.empty()) {
     return node.op;

@@ -78,6 +78,9 @@ class Node {
   Value* input(size_t index) const { return index < inputs_.size() ? inputs_[index] : nullptr; }
   Value* output(size_t index) const { return index < outputs_.size() ? outputs_[index] : nullptr; }
 
+  /// Whether anything uses one of its outputs.
+  bool is_used() const;
+
   /// "Add", or with any other than the default domain "com.microsoft.Attention".
   std::string op;
   /// The version of the operator's domain.

@@ -9,11 +9,6 @@
 namespace ferrule {
 namespace {
 
-bool is_unused(const Node& node) {
-  return std::ranges::none_of(node.outputs(),
-                              [](const Value* output) { return output && output->is_used(); });
-}
-
 Value* as_input(Builder& builder, const Node& node, const Attribute& attribute) {
   if (const auto* integers = std::get_if<std::vector<int64_t>>(&attribute.data)) {
     return builder.integers(*integers);
@@ -35,27 +30,30 @@ Value* Builder::add(std::string_view op, Values inputs, Attributes attributes) {
 
 Values Builder::add(std::string_view op, Values inputs, Attributes attributes,
                     size_t output_count) {
+  while (!inputs.empty() && inputs.back() == nullptr) {
+    inputs.pop_back();
+  }
   Node& node = graph_.add_node(std::string(op), std::move(inputs), output_count, &old_node_);
   node.attributes = std::move(attributes);
   node.origins = old_node_.origins;
   return prepare_node(graph_, node);
 }
 
-Values Builder::repeat(Values inputs) {
+Node& Builder::copy(const Node& original, Values inputs) {
   Node& node =
-      graph_.add_node(old_node_.op, std::move(inputs), old_node_.outputs().size(), &old_node_);
+      graph_.add_node(original.op, std::move(inputs), original.outputs().size(), &old_node_);
   for (size_t index = 0; index < node.outputs().size(); ++index) {
-    if (old_node_.output(index) == nullptr) {
+    if (original.output(index) == nullptr) {
       graph_.omit_output(node, index);
     }
   }
-  node.opset = old_node_.opset;
-  node.attributes = old_node_.attributes;
-  node.origins = old_node_.origins;
-  node.spec = old_node_.spec;
-  node.rules = old_node_.rules;
-  infer_again(node);
-  return node.outputs();
+  node.opset = original.opset;
+  node.attributes = original.attributes;
+  node.origins = original.origins;
+  node.captures = original.captures;
+  node.spec = original.spec;
+  node.rules = original.rules;
+  return node;
 }
 
 Value* Builder::constant(Tensor tensor) {
@@ -111,7 +109,7 @@ void Builder::commit_and_absorb(Value* result) {
     const Value* value = candidates.back();
     candidates.pop_back();
     Node* producer = value != nullptr ? value->producer() : nullptr;
-    if (producer == nullptr || !is_unused(*producer)) {
+    if (producer == nullptr || producer->is_used()) {
       continue;
     }
     if (heir != nullptr) {
@@ -124,6 +122,14 @@ void Builder::commit_and_absorb(Value* result) {
     std::vector<Origin>& origins = heir->origins;
     std::ranges::stable_sort(origins, {}, &Origin::position);
     origins.erase(std::ranges::unique(origins, {}, &Origin::position).begin(), origins.end());
+  }
+}
+
+void Builder::abandon() {
+  for (size_t id = graph_.value_count(); id-- > first_new_value_;) {
+    if (Node* producer = graph_.value(id)->producer()) {
+      graph_.erase(*producer);
+    }
   }
 }
 

@@ -24,8 +24,8 @@ class Builder {
   /// Adds a node that has several.
   Values add(std::string_view op, Values inputs, Attributes attributes, size_t output_count);
 
-  /// Adds a copy of the old node that reads other inputs.
-  Values repeat(Values inputs);
+  /// Adds a copy of a prepared node, less its bodies, that reads other inputs. It is not inferred.
+  Node& copy(const Node& original, Values inputs);
 
   Value* constant(Tensor tensor);
 
@@ -49,6 +49,9 @@ class Builder {
   /// As `commit`, and also erases the nodes that only the old one needed. The node that makes
   /// `result`, if it is a new one, stands for all the erased ones from then on.
   void commit_and_absorb(Value* result);
+
+  /// Erases the nodes that were added, and keeps the old one.
+  void abandon();
 
  private:
   Graph& graph_;

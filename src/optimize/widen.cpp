@@ -5,6 +5,7 @@
 
 #include "ops/builder.h"
 #include "ops/evaluate.h"
+#include "ops/prepare.h"
 
 namespace ferrule {
 namespace {
@@ -59,7 +60,9 @@ class Widener {
     for (Value*& input : inputs) {
       input = wide(builder, input);
     }
-    Values results = builder.repeat(inputs);
+    Node& copy = builder.copy(node, inputs);
+    infer_again(copy);
+    Values results = copy.outputs();
     for (size_t index = 0; index < results.size(); ++index) {
       Value* result = results[index];
       if (result != nullptr) {

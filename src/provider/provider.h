@@ -83,7 +83,7 @@ class Provider {
   /// Where the inputs and outputs of its partitions live.
   virtual const Device& device() const = 0;
 
-  /// The fused operators that it would rather have than their parts: see optimize/fuse.h.
+  /// The fused operators that it would rather have than their parts: see optimize/rewrite.h.
   virtual std::span<const std::string_view> fusions() const = 0;
 
   /// Nothing if it takes the node, or else why not.

@@ -35,7 +35,8 @@ class Views {
 
 class Portable final : public Kernel {
  public:
-  explicit Portable(const Node& node) : node_(node) {}
+  Portable(const Node& node, std::shared_ptr<const Operator> rules)
+      : node_(node), rules_(std::move(rules)) {}
 
   bool is_view(const Geometry& /*geometry*/) const override { return node_.spec->is(kView); }
 
@@ -44,18 +45,20 @@ class Portable final : public Kernel {
         0, [this, inputs = Views(node_.inputs(), geometry.inputs),
             outputs = Views(node_.outputs(), geometry.outputs)](const Call& call) mutable {
           RunContext context(inputs.at(call.inputs), outputs.at(call.outputs), call.team);
-          node_.rules->run(context);
+          rules_->run(context);
         });
   }
 
  private:
   const Node& node_;
+  std::shared_ptr<const Operator> rules_;
 };
 
 }  // namespace
 
-Step portable_step(const Node& node, Layout layout) {
-  Step step{.name = "portable", .kernel = std::make_unique<Portable>(node), .nodes = {&node}};
+Step tuned_step(std::string_view name, std::unique_ptr<Kernel> kernel, const Node& node,
+                Layout layout) {
+  Step step{.name = name, .kernel = std::move(kernel), .nodes = {&node}};
   for (const Value* input : node.inputs()) {
     step.inputs.push_back({input, layout});
   }
@@ -64,6 +67,20 @@ Step portable_step(const Node& node, Layout layout) {
   }
   step.may_overwrite = node.spec->is(kElementwise) ? ~0U : 0U;
   return step;
+}
+
+Step portable_step(const Node& node, Layout layout) {
+  return tuned_step("portable", std::make_unique<Portable>(node, node.rules), node, layout);
+}
+
+Step portable_step(const Node& node, Layout layout, Attributes attributes) {
+  // Operators are made from nodes, so make one that differs only in its attributes.
+  Graph graph;
+  Node& variant = graph.add_node(node.op, Values(node.inputs().size()), node.outputs().size());
+  variant.opset = node.opset;
+  variant.attributes = std::move(attributes);
+  std::shared_ptr<const Operator> rules(node.spec->create(variant));
+  return tuned_step("portable", std::make_unique<Portable>(node, std::move(rules)), node, layout);
 }
 
 }  // namespace ferrule::cpu

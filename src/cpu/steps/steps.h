@@ -1,14 +1,56 @@
 #pragma once
 
+#include <optional>
+#include <unordered_set>
+
 #include "cpu/compiler.h"
+#include "cpu/epilogue.h"
 #include "cpu/kernel.h"
 
+// The ways in which the CPU can compute a node. Each `..._step` gives nothing where its kernel does
+// not apply, and selection.cpp lists which are tried for which operator.
+
 namespace ferrule::cpu {
+
+using MaybeStep = std::optional<Step>;
 
 /// The operator's own kernel, on operands that all have this layout.
 Step portable_step(const Node& node, Layout layout = kPlain);
 
+/// As above, with other attributes: those that mean the same for the stored order of axes.
+Step portable_step(const Node& node, Layout layout, Attributes attributes);
+
+/// A kernel that has the node's own operands, all in this layout.
+Step tuned_step(std::string_view name, std::unique_ptr<Kernel> kernel, const Node& node,
+                Layout layout = kPlain);
+
 /// Copies a value from the plain layout to a channels-last one, or back, for `reader`.
 Step change_layout(const kernels::Kernels& simd, const Node& reader, Operand from, Layout to);
+
+/// A chain that begins at the node, if its kernel applies, and then the step for the whole chain.
+using Taken = std::unordered_set<const Node*>;
+std::optional<Chain> linear_chain(const Compiler& compiler, const Node& node, Taken& taken);
+Step linear_step(const Compiler& compiler, const Chain& chain);
+std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& node, Taken& taken);
+Step convolution_step(const Compiler& compiler, const Chain& chain);
+
+MaybeStep attention_step(const Compiler& compiler, const Node& node);
+MaybeStep elementwise_step(const Compiler& compiler, const Node& node);
+MaybeStep global_pool_step(const Compiler& compiler, const Node& node);
+MaybeStep matmul_step(const Compiler& compiler, const Node& node);
+MaybeStep norm_step(const Compiler& compiler, const Node& node);
+MaybeStep parts_step(const Compiler& compiler, const Node& node);
+MaybeStep pool_step(const Compiler& compiler, const Node& node);
+MaybeStep softmax_step(const Compiler& compiler, const Node& node);
+MaybeStep transpose_step(const Compiler& compiler, const Node& node);
+
+inline bool is_float32(const Value* value) {
+  return value->type.element == ElementType::kFloat32;
+}
+
+/// The rank, or 0 if it is not known.
+inline size_t known_rank(const Value* value) {
+  return value->type.shape ? value->type.shape->size() : 0;
+}
 
 }  // namespace ferrule::cpu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "cpu/compiler.h"
+#include "kernels/activation.h"
+
+namespace ferrule::cpu {
+
+/// The activation that a float32 node computes, if the kernels have it.
+std::optional<kernels::Activation> activation_of(const Compiler& compiler, const Node& node);
+
+/// A product or a convolution, and the nodes after it that its kernel can do while a tile of the
+/// result is still in cache: activation(result + bias + residual).
+struct Chain {
+  std::vector<const Node*> nodes;
+  const Value* bias = nullptr;
+  const Value* residual = nullptr;
+  kernels::Activation activation;
+
+  const Node& head() const { return *nodes.front(); }
+  const Value* result() const { return nodes.back()->output(0); }
+
+  /// The step's inputs: these three, then any of the kernel's own.
+  enum Input { kInput, kBias, kResidual, kOwn };
+
+  /// The parts of a step that all chains share. The residual and the result have this layout.
+  Step step(Layout input_layout, Layout layout) const;
+};
+
+/// The epilogue of a step that came from `Chain::step`.
+inline kernels::Epilogue epilogue_of(const Call& call, const kernels::Activation& activation) {
+  return {.bias = call.input(Chain::kBias),
+          .residual = call.input(Chain::kResidual),
+          .activation = activation};
+}
+
+/// Extends a chain as far as it can go over nodes that are not `taken`, and takes them. If it has
+/// no bias yet, a constant with `columns` elements along its last axis becomes that.
+void extend_chain(const Compiler& compiler, Chain& chain, std::optional<int64_t> columns,
+                  std::unordered_set<const Node*>& taken);
+
+}  // namespace ferrule::cpu

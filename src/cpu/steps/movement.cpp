@@ -1,0 +1,72 @@
+// Data movement that would otherwise force a value out of the channels-last layout.
+
+#include <algorithm>
+
+#include "cpu/steps/steps.h"
+#include "ops/operator.h"
+
+namespace ferrule::cpu {
+namespace {
+
+/// A Transpose that the change of layout has already done.
+class Relabel final : public Kernel {
+ public:
+  explicit Relabel(ElementType element) : element_(element) {}
+
+  bool is_view(const Geometry& /*geometry*/) const override { return true; }
+
+  std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
+    const size_t bytes = element_count(geometry.outputs[0]) * element_size(element_);
+    return make_routine(
+        0, [bytes](const Call& call) { std::copy_n(call.inputs[0], bytes, call.outputs[0]); });
+  }
+
+ private:
+  ElementType element_;
+};
+
+/// Whether the output's axes are stored in the same order as the input's axes that they come from.
+bool keeps_stored_order(std::span<const int64_t> permutation, Layout input, Layout output) {
+  for (size_t axis = 0; axis < permutation.size(); ++axis) {
+    if (permutation[axis] < 0 || input.stored_axis(permutation[axis]) != output.stored_axis(axis)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+MaybeStep transpose_step(const Compiler& compiler, const Node& node) {
+  const std::span<const int64_t> permutation = node.attributes.integers("perm");
+  const size_t rank = known_rank(node.output(0));
+  const Layout input = compiler.layout(node.input(0));
+  const Layout output = input.is_plain() ? Layout{rank} : kPlain;
+  if (rank < 3 || permutation.size() != rank || !keeps_stored_order(permutation, input, output)) {
+    return std::nullopt;
+  }
+  return Step{.name = "copy",
+              .kernel = std::make_unique<Relabel>(node.input(0)->type.element),
+              .nodes = {&node},
+              .inputs = {{node.input(0), input}},
+              .outputs = {{node.output(0), output}}};
+}
+
+MaybeStep parts_step(const Compiler& compiler, const Node& node) {
+  const size_t rank = known_rank(node.output(0));
+  const Layout layout{rank};
+  const auto has_layout = [&](const Value* input) { return compiler.layout(input) == layout; };
+  if (rank < 3 || std::ranges::none_of(node.inputs(), has_layout)) {
+    return std::nullopt;
+  }
+  Attributes attributes = node.attributes;
+  const size_t axis = resolve_axis(attributes.integer("axis", 0), rank);
+  attributes.set("axis", static_cast<int64_t>(layout.stored_axis(axis)));
+  Step step = portable_step(node, layout, attributes);
+  if (node.op == "Split" && step.inputs.size() > 1) {
+    step.inputs[1].layout = kPlain;  // The sizes of the parts.
+  }
+  return step;
+}
+
+}  // namespace ferrule::cpu

@@ -1,0 +1,204 @@
+#include "ops/attention/attention.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace ferrule {
+
+AttentionSettings::AttentionSettings(const Attributes& attributes)
+    : scale(attributes.real("scale", 1)),
+      grouped(attributes.flag("grouped")),
+      causal(attributes.choice<Causal>("causal", {"none", "start", "end"})),
+      zero_masked_rows(attributes.flag("zero_masked_rows")),
+      query_rows_first(attributes.flag("query_rows_first")),
+      key_rows_first(attributes.flag("key_rows_first")),
+      value_rows_first(attributes.flag("value_rows_first")),
+      output_rows_first(attributes.flag("output_rows_first")) {}
+
+HeadAxes::HeadAxes(const Shape& shape, bool rows_first)
+    : sizes(4 - shape.size(), 1), strides(broadcast_strides(shape, 4)) {
+  sizes.append(shape);
+  if (rows_first) {
+    std::swap(sizes[1], sizes[2]);
+    std::swap(strides[1], strides[2]);
+  }
+}
+
+namespace {
+
+enum Input { kQuery, kKey, kValue, kMask, kKeyLengths };
+
+Dims heads_first(Dims shape, bool rows_first) {
+  if (rows_first) {
+    std::swap(shape[1], shape[2]);
+  }
+  return shape;
+}
+
+/// One run of the portable kernel, which works a query at a time.
+template <typename T>
+class Rows {
+ public:
+  Rows(const AttentionSettings& settings, const RunContext& node)
+      : settings_(settings),
+        node_(node),
+        query_(node.input(kQuery).shape(), settings.query_rows_first),
+        key_(node.input(kKey).shape(), settings.key_rows_first),
+        value_(node.input(kValue).shape(), settings.value_rows_first),
+        mask_(node.has_input(kMask) ? node.input(kMask).shape() : Shape(), false),
+        output_(node.output(0).shape(), settings.output_rows_first) {}
+
+  void run() const {
+    const int64_t heads = output_.sizes[1];
+    const int64_t queries = output_.sizes[2];
+    const int64_t cost = key_.sizes[2] * (key_.sizes[3] + value_.sizes[3]);
+    node_.team().for_range(
+        output_.sizes[0] * heads * queries, cost, [&](int64_t begin, int64_t end) {
+          std::vector<T> weights;
+          for (int64_t row = begin; row < end; ++row) {
+            const Place at{row / queries / heads, row / queries % heads, row % queries};
+            score(at, weights);
+            mix(at, weights);
+          }
+        });
+  }
+
+ private:
+  struct Place {
+    int64_t batch;
+    int64_t head;
+    int64_t query;
+  };
+
+  const T* key_row(Input input, const HeadAxes& axes, const Place& at, int64_t row) const {
+    const int64_t head = at.head / (output_.sizes[1] / axes.sizes[1]);
+    return node_.input(input).template data<T>() + axes.offset(at.batch, head, row);
+  }
+
+  int64_t visible_keys(const Place& at) const {
+    const int64_t keys = key_.sizes[2];
+    int64_t visible = keys;
+    if (node_.has_input(kKeyLengths)) {
+      visible = node_.input(kKeyLengths).template data<int64_t>()[at.batch];
+    }
+    if (settings_.causal != AttentionSettings::Causal::kNone) {
+      visible = std::min(visible, at.query + settings_.causal_offset(output_.sizes[2], keys) + 1);
+    }
+    return std::clamp<int64_t>(visible, 0, keys);
+  }
+
+  void score(const Place& at, std::vector<T>& scores) const {
+    scores.resize(visible_keys(at));
+    const T* query =
+        node_.input(kQuery).template data<T>() + query_.offset(at.batch, at.head, at.query);
+    const T* mask = node_.has_input(kMask) ? node_.input(kMask).template data<T>() +
+                                                 mask_.offset(at.batch, at.head, at.query)
+                                           : nullptr;
+    for (int64_t index = 0; index < std::ssize(scores); ++index) {
+      const T* key = key_row(kKey, key_, at, index);
+      T sum = 0;
+      for (int64_t column = 0; column < key_.sizes[3]; ++column) {
+        sum += query[column] * key[column];
+      }
+      scores[index] = sum * settings_.scale + (mask ? mask[index * mask_.strides[3]] : 0);
+    }
+  }
+
+  void mix(const Place& at, std::vector<T>& scores) const {
+    constexpr T kMasked = -std::numeric_limits<T>::infinity();
+    const int64_t size = output_.sizes[3];
+    T* output = node_.output(0).template data<T>() + output_.offset(at.batch, at.head, at.query);
+    std::fill_n(output, size, 0);
+    const bool all_masked = std::ranges::all_of(scores, [](T score) { return score == kMasked; });
+    if (scores.empty() || (all_masked && settings_.zero_masked_rows)) {
+      return;
+    }
+    const T largest = std::ranges::max(scores);
+    double total = 0;
+    for (T& score : scores) {
+      score = std::exp(score - largest);
+      total += score;
+    }
+    for (int64_t index = 0; index < std::ssize(scores); ++index) {
+      const T* value = key_row(kValue, value_, at, index);
+      const auto weight = static_cast<T>(scores[index] / total);
+      for (int64_t column = 0; column < size; ++column) {
+        output[column] += weight * value[column];
+      }
+    }
+  }
+
+  const AttentionSettings& settings_;
+  const RunContext& node_;
+  HeadAxes query_;
+  HeadAxes key_;
+  HeadAxes value_;
+  HeadAxes mask_;
+  HeadAxes output_;
+};
+
+class Attention final : public Operator {
+ public:
+  explicit Attention(const Attributes& attributes) : settings_(attributes) {}
+
+  void infer(InferContext& node) const override {
+    node.require_same_element(kQuery, kMask + 1);
+    node.require_element(kKeyLengths, {ElementType::kInt64});
+    const Dims query = heads_first(node.shape(kQuery, 4), settings_.query_rows_first);
+    const Dims key = heads_first(node.shape(kKey, 4), settings_.key_rows_first);
+    const Dims value = heads_first(node.shape(kValue, 4), settings_.value_rows_first);
+    require(compatible(query[3], key[3]) && compatible(key[2], value[2]),
+            "queries {}, keys {} and values {} do not fit together", query, key, value);
+
+    const Dims shared = broadcast(std::span(key).first(2), std::span(value).first(2));
+    Dims scores = broadcast(Dims{query[0], query[1], query[2], 1},
+                            Dims{shared[0], settings_.grouped ? 1 : shared[1], 1, key[2]});
+    if (node.has_input(kMask)) {
+      const Dims masked = broadcast(scores, node.shape(kMask));
+      require(masked.size() == 4 && compatible(masked[3], key[2]),
+              "a mask of shape {} does not fit scores of shape {}", node.shape(kMask), scores);
+      scores = masked;
+    }
+    if (scores[1].is_known() && shared[1].is_known() && scores[1] != 0) {
+      require(shared[1] != 0 && scores[1].value() % shared[1].value() == 0,
+              "{} heads cannot share {} key heads", scores[1], shared[1]);
+    }
+    if (node.has_input(kKeyLengths)) {
+      require(compatible(node.shape(kKeyLengths, 1)[0], scores[0]),
+              "there are {} key lengths for a batch of {}", node.shape(kKeyLengths)[0], scores[0]);
+    }
+    scores[3] = value[3];
+    node.output(0).shape = heads_first(scores, settings_.output_rows_first);
+  }
+
+  void run(RunContext& node) const override {
+    dispatch<kFloats>(node.input(0).element(),
+                      [&]<typename T>() { Rows<T>(settings_, node).run(); });
+  }
+
+  double flops(const InferContext& node) const override {
+    const Dims key = heads_first(node.shape(kKey), settings_.key_rows_first);
+    const Dim rows = product(std::span(node.shape(kQuery)).first(3));
+    return 2.0 * static_cast<double>((rows * key[2] * (key[3] + node.shape(kValue)[3])).value());
+  }
+
+ private:
+  AttentionSettings settings_;
+};
+
+}  // namespace
+
+OperatorTable fused_attention_operators() {
+  static constexpr auto kTable = std::to_array<OperatorSpec>({
+      {.name = "ferrule.Attention", .create = make<Attention>, .inputs = {3, 5}},
+  });
+  return kTable;
+}
+
+}  // namespace ferrule

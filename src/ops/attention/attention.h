@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+
+#include "graph/attributes.h"
+#include "graph/shape.h"
+
+// ferrule.Attention, version 1: the one form that all attention takes inside Ferrule.
+//
+//     output = softmax(scale * query * transpose(key) + mask) * value
+//
+// Inputs
+//   query, key, value  Rank 4: [batch, heads, rows, size], or [batch, rows, heads, size] where the
+//                      attribute `query_rows_first`, `key_rows_first` or `value_rows_first` is set.
+//   mask               Optional. Added to the scores [batch, heads, queries, keys], with which it
+//                      broadcasts.
+//   key_lengths        Optional, int64 [batch]. The keys from that length on are left out.
+// Output               [batch, heads, queries, value size], or rows first with `output_rows_first`.
+// Attributes
+//   scale              1 by default.
+//   grouped            Query head h reads key head h / (heads / key heads). Without it, heads
+//                      broadcast, as batches always do.
+//   causal             "none"; "start": query i sees keys 0 to i; "end": the last query sees all.
+//   zero_masked_rows   A row whose scores are all -infinity gives zeros rather than NaN. A query
+//                      that `causal` or `key_lengths` leave no key always gives zeros.
+
+namespace ferrule {
+
+struct AttentionSettings {
+  enum class Causal { kNone, kFromStart, kFromEnd };
+
+  explicit AttentionSettings(const Attributes& attributes);
+
+  float scale;
+  bool grouped;
+  Causal causal;
+  bool zero_masked_rows;
+  bool query_rows_first;
+  bool key_rows_first;
+  bool value_rows_first;
+  bool output_rows_first;
+
+  /// Query i sees the keys up to and including i plus this, if attention is causal.
+  int64_t causal_offset(int64_t queries, int64_t keys) const {
+    return causal == Causal::kFromEnd ? keys - queries : 0;
+  }
+};
+
+/// An operand's sizes and strides as [batch, heads, rows, size]. Axes of size 1 have stride 0.
+struct HeadAxes {
+  HeadAxes(const Shape& shape, bool rows_first);
+
+  int64_t offset(int64_t batch, int64_t head, int64_t row) const {
+    return batch * strides[0] + head * strides[1] + row * strides[2];
+  }
+
+  Shape sizes;
+  Shape strides;
+};
+
+}  // namespace ferrule
