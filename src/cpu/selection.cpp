@@ -19,6 +19,7 @@ struct ChainKernel {
 
 constexpr auto kChainKernels = std::to_array<ChainKernel>({
     {"Conv", convolution_chain, convolution_step},
+    {"ConvTranspose", transposed_convolution_chain, transposed_convolution_step},
     {"Gemm", linear_chain, linear_step},
     {"MatMul", linear_chain, linear_step},
 });
@@ -37,6 +38,7 @@ constexpr auto kNodeKernels = std::to_array<NodeKernel>({
     {"MaxPool", pool_step},
     {"RMSNormalization", norm_step},
     {"ReduceMean", global_pool_step},
+    {"Resize", resize_step},
     {"Softmax", softmax_step},
     {"Split", parts_step},
     {"Transpose", transpose_step},

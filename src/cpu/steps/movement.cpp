@@ -1,6 +1,7 @@
 // Data movement that would otherwise force a value out of the channels-last layout.
 
 #include <algorithm>
+#include <utility>
 
 #include "cpu/steps/steps.h"
 #include "ops/operator.h"
@@ -35,6 +36,14 @@ bool keeps_stored_order(std::span<const int64_t> permutation, Layout input, Layo
   return true;
 }
 
+/// For an operator whose inputs after the first are lists of sizes or scales.
+Step with_plain_arguments(Step step) {
+  for (Operand& argument : std::span(step.inputs).subspan(1)) {
+    argument.layout = kPlain;
+  }
+  return step;
+}
+
 }  // namespace
 
 MaybeStep transpose_step(const Compiler& compiler, const Node& node) {
@@ -63,10 +72,23 @@ MaybeStep parts_step(const Compiler& compiler, const Node& node) {
   const size_t axis = resolve_axis(attributes.integer("axis", 0), rank);
   attributes.set("axis", static_cast<int64_t>(layout.stored_axis(axis)));
   Step step = portable_step(node, layout, attributes);
-  if (node.op == "Split" && step.inputs.size() > 1) {
-    step.inputs[1].layout = kPlain;  // The sizes of the parts.
+  return node.op == "Split" ? with_plain_arguments(std::move(step)) : std::move(step);
+}
+
+MaybeStep resize_step(const Compiler& compiler, const Node& node) {
+  const size_t rank = known_rank(node.output(0));
+  const Layout layout{rank};
+  if (rank < 3 || compiler.layout(node.input(0)) != layout) {
+    return std::nullopt;
   }
-  return step;
+  const std::span<const int64_t> given = node.attributes.integers("axes");
+  std::vector<int64_t> axes(given.empty() ? rank : given.size());
+  for (size_t index = 0; index < axes.size(); ++index) {
+    axes[index] = layout.stored_axis(given.empty() ? index : resolve_axis(given[index], rank));
+  }
+  Attributes attributes = node.attributes;
+  attributes.set("axes", axes);
+  return with_plain_arguments(portable_step(node, layout, attributes));
 }
 
 }  // namespace ferrule::cpu

@@ -33,6 +33,9 @@ std::optional<Chain> linear_chain(const Compiler& compiler, const Node& node, Ta
 Step linear_step(const Compiler& compiler, const Chain& chain);
 std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& node, Taken& taken);
 Step convolution_step(const Compiler& compiler, const Chain& chain);
+std::optional<Chain> transposed_convolution_chain(const Compiler& compiler, const Node& node,
+                                                  Taken& taken);
+Step transposed_convolution_step(const Compiler& compiler, const Chain& chain);
 
 MaybeStep attention_step(const Compiler& compiler, const Node& node);
 MaybeStep elementwise_step(const Compiler& compiler, const Node& node);
@@ -41,6 +44,7 @@ MaybeStep matmul_step(const Compiler& compiler, const Node& node);
 MaybeStep norm_step(const Compiler& compiler, const Node& node);
 MaybeStep parts_step(const Compiler& compiler, const Node& node);
 MaybeStep pool_step(const Compiler& compiler, const Node& node);
+MaybeStep resize_step(const Compiler& compiler, const Node& node);
 MaybeStep softmax_step(const Compiler& compiler, const Node& node);
 MaybeStep transpose_step(const Compiler& compiler, const Node& node);
 
