@@ -1,5 +1,7 @@
 """Inputs for the tests of operators, and the check that bad ones fail."""
 
+import zlib
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -41,6 +43,25 @@ def distinct(shape, dtype=np.float32):
 
 def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape).astype(np.float32)
+
+
+def _generator(*key):
+    return np.random.default_rng(zlib.crc32(repr(key).encode()))
+
+
+def whole(*shape, dtype=np.float32, seed=0):
+    """Small whole numbers, whose sums of products are exact in any order."""
+    low = 0 if np.dtype(dtype).kind == "u" else -3
+    return _generator(shape, seed).integers(low, 4, shape).astype(dtype)
+
+
+def uniform(*shape, low=-1.0, high=1.0, dtype=np.float32, seed=0):
+    return _generator(shape, seed).uniform(low, high, shape).astype(dtype)
+
+
+def full_range(*shape, dtype, seed=0):
+    limits = np.iinfo(dtype)
+    return _generator(shape, seed).integers(limits.min, limits.max, shape, dtype, endpoint=True)
 
 
 def fails(op, inputs, message, **options):
