@@ -47,7 +47,11 @@ def test_layer_normalization_broadcasts_its_scale_and_bias(shape, axis, scale, b
 
 @pytest.mark.parametrize(
     ("dtype", "stash_type", "stashed"),
-    [(np.float64, 1, np.float32), (np.float16, 1, np.float32), (np.float32, 16, ml_dtypes.bfloat16)],
+    [
+        (np.float64, 1, np.float32),
+        (np.float16, 1, np.float32),
+        (np.float32, 16, ml_dtypes.bfloat16),
+    ],
 )
 def test_statistics_have_the_stash_type(dtype, stash_type, stashed):
     inputs = [dtype([[1, 5]]), dtype([1, 3])]

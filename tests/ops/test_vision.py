@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pytest
 from harness import by_onnxruntime, check_operator, load, make_model
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.ops import op_resize
 from operands import fails, full_range, uniform, whole
 
 from onnx import helper
@@ -16,6 +18,19 @@ PLACEMENTS = [
     "align_corners",
     "asymmetric",
 ]
+
+
+class Resize(op_resize.Resize):
+    """The onnx package's, with float64 cubic weights: its float32 ones are off by 2e-6."""
+
+    op_domain = ""
+
+    def _run(self, *inputs, cubic_coeff_a, **attributes):
+        return super()._run(*inputs, cubic_coeff_a=float(cubic_coeff_a), **attributes)
+
+
+def by_precise_onnx(model, feeds):
+    return ReferenceEvaluator(model, new_ops=[Resize]).run(None, feeds)
 
 
 @pytest.mark.parametrize("placement", PLACEMENTS)
@@ -32,6 +47,7 @@ PLACEMENTS = [
 )
 def test_resize(placement, attributes):
     options = {"attributes": attributes | {"coordinate_transformation_mode": placement}}
+    options["expected"] = by_precise_onnx
     x = uniform(2, 3, 17, 10, 3)
     check_operator("Resize", [x, None, np.float32([1, 1, 0.25, 2.75, 1])], constant=[2], **options)
     check_operator("Resize", [x, None, None, [1, 3, 34, 4, 6]], **options)
@@ -47,7 +63,9 @@ def test_resize_in_several_threads(mode):
 def test_resize_fills_what_lies_outside_a_crop(mode):
     inputs = [uniform(2, 9, 9), np.float32([-0.25, 0.25, 0.75, 1.25]), None, [5, 9]]
     attributes = {"coordinate_transformation_mode": "tf_crop_and_resize", "axes": [-1, 1]}
-    check_operator("Resize", inputs, attributes=attributes | {"mode": mode, "extrapolation_value": 7.0})
+    check_operator(
+        "Resize", inputs, attributes=attributes | {"mode": mode, "extrapolation_value": 7.0}
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int32])
@@ -114,7 +132,9 @@ def test_affine_grid(size, align_corners):
     check_operator("AffineGrid", inputs, attributes={"align_corners": align_corners})
 
 
-REGIONS = np.float32([[0, 0, 15, 13], [2, 3, 9, 5], [-40, -20, 8, 60], [6, 6, 6, 6], [90, 0, 96, 6]])
+REGIONS = np.float32(
+    [[0, 0, 15, 13], [2, 3, 9, 5], [-40, -20, 8, 60], [6, 6, 6, 6], [90, 0, 96, 6]]
+)
 
 
 @pytest.mark.parametrize("mode", ["avg", "max"])

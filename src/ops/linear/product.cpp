@@ -45,11 +45,19 @@ void add_rows(MatrixView<T> a, const T* panel, int64_t depth, int64_t width, Sum
         }
       }
     }
-    const int64_t columns = std::min(kColumns, width - first);
-    for (int64_t row = 0; row < kRows; ++row) {
-      for (int64_t column = 0; column < columns; ++column) {
-        c[row * c_stride + first + column] += as_sum<Sum>(tile[row][column]);
+    const auto add_tile = [&](int64_t columns) {
+#pragma GCC unroll 4
+      for (int64_t row = 0; row < kRows; ++row) {
+        Sum* out = c + row * c_stride + first;
+        for (int64_t column = 0; column < columns; ++column) {
+          out[column] += as_sum<Sum>(tile[row][column]);
+        }
       }
+    };
+    if (first + kColumns <= width) {
+      add_tile(kColumns);  // A constant count is vectorised.
+    } else {
+      add_tile(width - first);
     }
   }
 }

@@ -1,8 +1,10 @@
 #include "ops/nn/convolution.h"
 
+#include <algorithm>
 #include <array>
 
 #include "ops/nn/image.h"
+#include "support/integers.h"
 
 namespace ferrule {
 
@@ -50,12 +52,43 @@ class Conv final : public Convolution {
   void run(RunContext& node) const override {
     const Products all = products(node);
     dispatch<kFloats>(node.input(0).element(), [&]<typename T>() {
+      if (all.size.rows <= kFewFilters && all.size.depth <= kPanelDepth) {
+        return run_directly<T>(node, all);
+      }
       for_each_block(node.team(), all.count, all.size,
                      [&](const ProductBlock& block) { run_block<T>(node, all, block); });
     });
   }
 
  private:
+  /// So few filters in a group, as in a depthwise convolution, do not repay copying its patches.
+  static constexpr int64_t kFewFilters = 2;
+
+  template <typename T>
+  static void run_directly(RunContext& node, const Products& all) {
+    constexpr int64_t kBand = 4096;  // Sums that stay in cache.
+    const ProductSize size = all.size;
+    const int64_t bands = ceil_div(size.columns, kBand);
+    const int64_t cost = size.rows * size.depth * std::min(size.columns, kBand);
+    node.team().for_range(all.count * bands, cost, [&](int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        const int64_t batch = index / bands;
+        const int64_t first = index % bands * kBand;
+        const IndexRange band = {first, std::min(first + kBand, size.columns)};
+        const T* planes = node.input(0).data<T>() + all.input_offset(batch);
+        for (int64_t row = 0; row < size.rows; ++row) {
+          const int64_t filter = all.first_filter(batch) + row;
+          const std::span<const T> weights(node.input(1).data<T>() + filter * size.depth,
+                                           size.depth);
+          T* sums = node.output(0).data<T>() + all.result_offset(batch) + row * size.columns;
+          std::fill_n(sums + first, band.size(),
+                      node.has_input(2) ? node.input(2).data<T>()[filter] : 0);
+          all.patches.add_product(weights, planes, band, sums);
+        }
+      }
+    });
+  }
+
   template <typename T>
   static void run_block(const RunContext& node, const Products& all, const ProductBlock& block) {
     const ProductSize size = all.size;

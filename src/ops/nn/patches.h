@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 
 #include "ops/linear/product.h"
 #include "ops/nn/window.h"
@@ -31,15 +32,23 @@ class Patches {
   template <typename T, typename Stored>
   void read_panel(const Stored* planes, Stored zero, IndexRange rows, IndexRange columns,
                   T* panel) const {
-    const int64_t stride = axes_.back().stride;
     for (int64_t row = rows.begin; row < rows.end; ++row, panel += kPanelWidth) {
       const Stored* plane = planes + row / taps_ * plane_size_;
-      std::fill_n(panel, columns.size(), T(0));
-      for_each_run(row % taps_, columns, [&](IndexRange run, int64_t place) {
-        T* out = panel + (run.begin - columns.begin);
-        for (int64_t index = 0; index < run.size(); ++index) {
-          out[index] = static_cast<T>(plane[place + index * stride] - zero);
-        }
+      std::fill_n(panel, kPanelWidth, T(0));
+      for_each_place(row % taps_, columns, [=](int64_t position, int64_t place) {
+        panel[position - columns.begin] = static_cast<T>(plane[place] - zero);
+      });
+    }
+  }
+
+  /// Adds the product of a row of weights and the stacked matrices of consecutive planes to `sums`.
+  template <typename T>
+  void add_product(std::span<const T> weights, const T* planes, IndexRange columns, T* sums) const {
+    for (int64_t row = 0; row < std::ssize(weights); ++row) {
+      const T* plane = planes + row / taps_ * plane_size_;
+      const T weight = weights[row];
+      for_each_place(row % taps_, columns, [=](int64_t position, int64_t place) {
+        sums[position] += weight * plane[place];
       });
     }
   }
@@ -47,17 +56,27 @@ class Patches {
   /// Adds each element of a whole matrix to its place in the plane.
   template <typename T>
   void add_to_plane(const T* matrix, T* plane) const {
-    const int64_t stride = axes_.back().stride;
     for (int64_t tap = 0; tap < taps_ && positions_ > 0; ++tap, matrix += positions_) {
-      for_each_run(tap, {0, positions_}, [&](IndexRange run, int64_t place) {
-        for (int64_t index = 0; index < run.size(); ++index) {
-          plane[place + index * stride] += matrix[run.begin + index];
-        }
-      });
+      for_each_place(tap, {0, positions_},
+                     [=](int64_t position, int64_t place) { plane[place] += matrix[position]; });
     }
   }
 
  private:
+  /// Calls `body(position, place)` wherever a tap lies inside the plane.
+  template <typename Body>
+  void for_each_place(int64_t tap, IndexRange positions, const Body& body) const {
+    for_each_run(tap, positions,
+                 [&body, stride = axes_.back().stride](IndexRange run, int64_t place) {
+                   const auto walk = [&, own = body](int64_t step) {
+                     for (int64_t index = 0; index < run.size(); ++index) {
+                       own(run.begin + index, place + index * step);
+                     }
+                   };
+                   stride == 1 ? walk(1) : walk(stride);  // A constant step is vectorised.
+                 });
+  }
+
   /// Calls `body` on the runs of positions, along the last axis, at which a tap lies inside the
   /// plane. `place` is where it lies at the first of them.
   void for_each_run(int64_t tap, IndexRange positions,

@@ -103,7 +103,7 @@ class DeformConv final : public Convolution {
     const T* mask = node.has_input(kMask) ? node.input(kMask).data<T>() + row * count : nullptr;
     Stencils stencils;
     for (int64_t position = positions.begin; position < positions.end; ++position) {
-      stencils.add_point(mask != nullptr ? mask[position] : 1);
+      stencils.add_point({0, mask != nullptr ? mask[position] : 1});
       int64_t inner_taps = patches.taps();
       int64_t inner_positions = count;
       for (int64_t index = 0; index < std::ssize(axes); ++index) {

@@ -14,10 +14,25 @@
 namespace ferrule {
 namespace {
 
+constexpr int64_t kOutside = AxisFilter::kOutside;
+
+/// Where a line of the output is.
+struct LinePlace {
+  int64_t index;
+  /// Among the leading axes, which do not change.
+  int64_t plane;
+  /// Along the axes between those and the line.
+  Shape coordinates;
+};
+
 class Lines {
  public:
+  /// Some axis changes.
   Lines(const Sampling& sampling, std::span<const Stretch> axes) : axes_(axes) {
-    for (; axes_.size() > 1 && axes_.back().is_identity(); axes_ = axes_.first(axes_.size() - 1)) {
+    while (axes_.front().is_identity()) {
+      axes_ = axes_.subspan(1);
+    }
+    for (; axes_.back().is_identity(); axes_ = axes_.first(axes_.size() - 1)) {
       cell_ *= axes_.back().input;
     }
     for (const Stretch& axis : axes_) {
@@ -31,45 +46,67 @@ class Lines {
   int64_t output_length() const { return axes_.back().output * cell_; }
   const AxisFilter& filter() const { return filters_.back(); }
 
-  /// Calls `body(line, sources)` in parallel on runs of the output's lines, in order within a run.
-  /// `sources` are the input's lines that make it, and there are none outside a crop. Each run has
-  /// a copy of `body` to itself.
+  /// Calls `body(place)` in parallel on runs of the output's lines, in order within a run. Each run
+  /// has a copy of `body` to itself.
   template <typename Body>
   void for_each(Team& team, const Tensor& y, const Body& body) const {
     const int64_t cost = output_length() * filter().taps;
     team.for_range(y.size() / output_length(), cost, [&](int64_t begin, int64_t end) {
       Body own = body;
-      Stencils sources;
-      Shape place(axes_.size() - 1);
-      int64_t rest = begin;
-      for (size_t axis = place.size(); axis-- > 0; rest /= axes_[axis].output) {
-        place[axis] = rest % axes_[axis].output;
-      }
-      for (int64_t line = begin; line < end; ++line) {
-        own(line, locate(place, sources));
-        for (size_t axis = place.size(); axis-- > 0 && ++place[axis] == axes_[axis].output;) {
-          place[axis] = 0;
-        }
+      for (LinePlace place = place_of(begin); place.index < end; advance(place)) {
+        own(place);
       }
     });
   }
 
- private:
-  std::span<const Tap> locate(const Shape& place, Stencils& sources) const {
-    sources.clear();
-    sources.add_point();
-    SmallVector<Tap, 8> taps;
-    for (size_t axis = 0; axis < place.size(); ++axis) {
-      const AxisFilter& filter = filters_[axis];
-      const int64_t first = filter.first[place[axis]];
-      taps.clear();
-      for (int64_t tap = 0; tap < filter.taps && first != AxisFilter::kOutside; ++tap) {
-        const bool copies = filter.weights.empty();
-        taps.push_back({first + tap, copies ? 1 : filter.weights[place[axis] * filter.taps + tap]});
+  /// The input's line that a line is picked from, or `kOutside`.
+  int64_t source(const LinePlace& place) const {
+    int64_t line = place.plane;
+    for (size_t axis = 0; axis < place.coordinates.size(); ++axis) {
+      const int64_t index = filters_[axis].first[place.coordinates[axis]];
+      if (index == kOutside) {
+        return kOutside;
       }
-      sources.add_axis(axes_[axis].input, taps);
+      line = line * axes_[axis].input + index;
     }
-    return sources[0];
+    return line;
+  }
+
+  /// The input's lines that a line is blended from. There are none outside a crop.
+  std::span<const Tap> sources(const LinePlace& place, Stencils& scratch) const {
+    scratch.clear();
+    scratch.add_point({place.plane, 1});
+    SmallVector<Tap, 4> taps;
+    for (size_t axis = 0; axis < place.coordinates.size(); ++axis) {
+      const AxisFilter& filter = filters_[axis];
+      const int64_t output = place.coordinates[axis];
+      taps.resize(filter.first[output] == kOutside ? 0 : filter.taps);
+      for (int64_t tap = 0; tap < std::ssize(taps); ++tap) {
+        taps[tap] = {filter.first[output] + tap,
+                     filter.weights.empty() ? 1 : filter.weights[output * filter.taps + tap]};
+      }
+      scratch.add_axis(axes_[axis].input, taps);
+    }
+    return scratch[0];
+  }
+
+ private:
+  LinePlace place_of(int64_t line) const {
+    LinePlace place = {line, line, Shape(axes_.size() - 1)};
+    for (size_t axis = place.coordinates.size(); axis-- > 0; place.plane /= axes_[axis].output) {
+      place.coordinates[axis] = place.plane % axes_[axis].output;
+    }
+    return place;
+  }
+
+  void advance(LinePlace& place) const {
+    ++place.index;
+    for (size_t axis = place.coordinates.size(); axis-- > 0; place.coordinates[axis] = 0) {
+      if (++place.coordinates[axis] < axes_[axis].output) {
+        return;
+      }
+    }
+    ++place.plane;
   }
 
   std::span<const Stretch> axes_;
@@ -82,42 +119,62 @@ void pick_line(const Lines& lines, const T* in, T outside, T* out) {
   const int64_t cell = lines.cell();
   if (cell == 1) {
     for (const int64_t source : lines.filter().first) {
-      *out++ = source == AxisFilter::kOutside ? outside : in[source];
+      *out++ = source == kOutside ? outside : in[source];
     }
     return;
   }
   for (const int64_t source : lines.filter().first) {
-    out = source == AxisFilter::kOutside ? std::fill_n(out, cell, outside)
-                                         : std::copy_n(in + source * cell, cell, out);
+    out = source == kOutside ? std::fill_n(out, cell, outside)
+                             : std::copy_n(in + source * cell, cell, out);
+  }
+}
+
+/// Whether a line is each element twice: the usual case, and one that vectorises.
+bool doubles(const Lines& lines) {
+  int64_t output = 0;
+  const auto is_half = [&](int64_t source) { return source == output++ / 2; };
+  return lines.cell() == 1 && lines.output_length() == 2 * lines.input_length() &&
+         std::ranges::all_of(lines.filter().first, is_half);
+}
+
+template <typename T>
+void double_line(const T* in, int64_t length, T* out) {
+  for (int64_t index = 0; index < length; ++index) {
+    out[2 * index] = out[2 * index + 1] = in[index];
   }
 }
 
 template <typename T>
 void pick(Team& team, const Lines& lines, const Tensor& x, T outside, const Tensor& y) {
   const int64_t length = lines.output_length();
-  const auto make_line = [&, previous = int64_t{-1}](int64_t line,
-                                                     std::span<const Tap> sources) mutable {
-    T* out = y.raw<T>() + line * length;
-    const int64_t source = sources.empty() ? -1 : sources[0].place;
-    if (sources.empty()) {
+  const bool is_doubled = doubles(lines);
+  lines.for_each(team, y, [&, previous = kOutside](const LinePlace& place) mutable {
+    T* out = y.raw<T>() + place.index * length;
+    const int64_t source = lines.source(place);
+    if (source == kOutside) {
       std::fill_n(out, length, outside);
+    } else if (is_doubled) {
+      double_line(x.raw<T>() + source * lines.input_length(), lines.input_length(), out);
     } else if (source == previous) {
       std::copy_n(out - length, length, out);
     } else {
       pick_line(lines, x.raw<T>() + source * lines.input_length(), outside, out);
     }
     previous = source;
-  };
-  lines.for_each(team, y, make_line);
+  });
 }
 
 template <typename T>
 void blend_lines(std::span<const Tap> sources, const T* x, int64_t length, T* blend) {
-  std::fill_n(blend, length, T(0));
-  for (const Tap& source : sources) {
+  const auto first_weight = static_cast<T>(sources[0].weight);
+  const T* first = x + sources[0].place * length;
+  for (int64_t index = 0; index < length; ++index) {
+    blend[index] = first_weight * first[index];
+  }
+  for (const Tap& source : sources.subspan(1)) {
     const T* in = x + source.place * length;
     const auto weight = static_cast<T>(source.weight);
-    for (int64_t index = 0; weight != 0 && index < length; ++index) {
+    for (int64_t index = 0; index < length; ++index) {
       blend[index] += weight * in[index];
     }
   }
@@ -129,7 +186,7 @@ void filter_line(const Lines& lines, const T* weights, const T* in, T outside, T
   const int64_t taps = kTaps > 0 ? kTaps : lines.filter().taps;
   const int64_t cell = kCell > 0 ? kCell : lines.cell();
   for (const int64_t first : lines.filter().first) {
-    if (first == AxisFilter::kOutside) [[unlikely]] {
+    if (first == kOutside) [[unlikely]] {
       std::fill_n(out, cell, outside);
     } else {
       for (int64_t index = 0; index < cell; ++index) {
@@ -161,9 +218,10 @@ template <typename T>
 void interpolate(Team& team, const Lines& lines, const Tensor& x, T outside, const Tensor& y) {
   const std::vector<T> weights(lines.filter().weights.begin(), lines.filter().weights.end());
   const auto filter = line_filter<T>(lines);
-  const auto make_line = [&, blend = std::vector<T>()](int64_t line,
-                                                       std::span<const Tap> sources) mutable {
-    T* out = y.data<T>() + line * lines.output_length();
+  const auto make_line = [&, blend = std::vector<T>(),
+                          scratch = Stencils()](const LinePlace& place) mutable {
+    T* out = y.data<T>() + place.index * lines.output_length();
+    const std::span<const Tap> sources = lines.sources(place, scratch);
     if (sources.empty()) {
       std::fill_n(out, lines.output_length(), outside);
       return;

@@ -39,7 +39,7 @@ double Sampling::coordinate(const Stretch& axis, int64_t output) const {
   switch (placement_) {
     case Placement::kHalfPixel: return half_pixel;
     case Placement::kHalfPixelSymmetric:
-      return half_pixel + (axis.input - unscaled(axis, axis.output)) / 2;
+      return last_input / 2 + unscaled(axis, place - last_output / 2);
     case Placement::kPytorchHalfPixel: return axis.output > 1 ? half_pixel : 0;
     case Placement::kHalfPixelForNearest: return half_pixel + 0.5;
     case Placement::kAlignCorners: return axis.output > 1 ? place * last_input / last_output : 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -42,10 +43,10 @@ class Stencils {
     starts_.clear();
   }
 
-  /// Starts a point, which has no axes yet.
-  void add_point(double weight = 1) {
+  /// Starts a point. `origin` is where it lies along any outer axes that are not interpolated.
+  void add_point(Tap origin = {0, 1}) {
     starts_.push_back(taps_.size());
-    taps_.push_back({0, weight});
+    taps_.push_back(origin);
   }
 
   /// Gives the last point its next axis, further in, of `size` elements. No taps make it zero.
