@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ferrule.capi import onnxruntime_pybind11_state as errors
-from harness import PROVIDERS, assert_same, run
+from harness import PROVIDERS, assert_same, by_onnxruntime, run
 from onnx.backend.test.loader import load_model_tests
 
 import onnx
@@ -22,6 +22,10 @@ REFUSALS = [
 
 # The expected values come from NumPy's generator, which ONNX does not prescribe.
 RANDOM = ("test_bernoulli*", "test_training_dropout", "test_training_dropout_[dm]*")
+
+# The suite's values for this case count the taps that overhang the padding, which ONNX Runtime
+# and PyTorch do not. So ONNX Runtime supplies them.
+WRONG_IN_THE_SUITE = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
 
 def matches(name, patterns):
@@ -58,6 +62,8 @@ def test_node(name, case):
     for provider in PROVIDERS:
         for inputs, expected in data_sets:
             feeds = {port.name: x for port, x in zip(model.graph.input, inputs, strict=True)}
+            if name == WRONG_IN_THE_SUITE:
+                expected = by_onnxruntime(model, feeds)
             if matches(name, REFUSALS):
                 with pytest.raises((errors.NotImplemented, errors.InvalidGraph)):
                     run(model, feeds, provider)
