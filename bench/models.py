@@ -13,21 +13,20 @@ import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnx
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from PIL import Image
 
-MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-OPSET = 20
-PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg")
+import onnx
+from bench.exports import BATCH_AND_SEQUENCE, EXPORTERS, WEIGHTS_KEY, export, export_classifier
 
-# The key of an exported model's metadata that says where its weights came from.
-WEIGHTS_KEY = "weights"
+MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+PIPER_VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg")
 
 
 def model_path(name: str) -> Path:
@@ -42,9 +41,9 @@ def model_path(name: str) -> Path:
             tempfile.TemporaryDirectory(dir=cache, prefix=".partial-") as folder,
             ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
         ):
-            partial = Path(folder) / path.name
-            pool.submit(RECIPES[name], partial).result()
-            partial.replace(path)
+            unfinished = Path(folder) / path.name
+            pool.submit(RECIPES[name], unfinished).result()
+            unfinished.replace(path)
     return path
 
 
@@ -54,6 +53,13 @@ def weights_origin(name: str) -> str:
         return MINILM_REPOSITORY
     metadata = onnx.load(model_path(name)).metadata_props
     return next(str(entry.value) for entry in metadata if entry.key == WEIGHTS_KEY)
+
+
+def piper_voice_path() -> Path:
+    """The voice's ONNX file, with its configuration beside it, as piper expects."""
+    repository, file = PIPER_VOICE
+    hf_hub_download(repository, f"{file}.json")
+    return Path(hf_hub_download(repository, file))
 
 
 def photo_path(name: str) -> Path:
@@ -77,35 +83,6 @@ def imagenet_batch(photos: tuple[str, ...]) -> NDArray[np.float32]:
     return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
 
 
-def _export(
-    module: Any,
-    examples: dict[str, Any],
-    output: str,
-    weights: str,
-    path: Path,
-    free_axes: tuple[str, ...] = ("batch",),
-) -> None:
-    """Exports `module`, leaving free the leading axes of every input that `free_axes` names."""
-    import torch
-
-    program = torch.onnx.export(
-        module.eval(),
-        kwargs=examples,
-        output_names=[output],
-        dynamic_shapes={name: dict(enumerate(free_axes)) for name in examples},
-        opset_version=OPSET,
-        verbose=False,
-    )
-    program.model.metadata_props[WEIGHTS_KEY] = weights
-    program.save(path, external_data=False)
-
-
-def _export_classifier(module: Any, input_name: str, weights: str, path: Path) -> None:
-    import torch
-
-    _export(module, {input_name: torch.zeros(2, 3, 224, 224)}, "logits", weights, path)
-
-
 def _minilm(path: Path) -> None:
     shutil.copyfile(hf_hub_download(MINILM_REPOSITORY, "onnx/model.onnx"), path)
 
@@ -114,7 +91,7 @@ def _resnet18(path: Path) -> None:
     import timm
 
     module = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    _export_classifier(module, "x", "timm/resnet18.a1_in1k", path)
+    export_classifier(module, "x", "timm/resnet18.a1_in1k", path)
 
 
 def _resnet50(path: Path) -> None:
@@ -122,7 +99,7 @@ def _resnet50(path: Path) -> None:
 
     source = "microsoft/resnet-50"
     module = ResNetForImageClassification.from_pretrained(source)
-    _export_classifier(module, "pixel_values", source, path)
+    export_classifier(module, "pixel_values", source, path)
 
 
 def _mobilenetv2(path: Path) -> None:
@@ -139,7 +116,7 @@ def _mobilenetv2(path: Path) -> None:
         module = timm.create_model(name)
         # Without real statistics the activations fade away, and hide an engine's errors.
         torch.optim.swa_utils.update_bn([torch.from_numpy(imagenet_batch(PHOTOS))], module)
-    _export_classifier(module, "x", weights, path)
+    export_classifier(module, "x", weights, path)
 
 
 # The transformers use "eager" attention: the export of the default kind adds a pass over the scores
@@ -154,7 +131,7 @@ def _bert_base(path: Path) -> None:
     module = BertModel.from_pretrained(source, attn_implementation="eager", add_pooling_layer=False)
     names = ("input_ids", "attention_mask", "token_type_ids")
     examples = {name: torch.ones(2, 16, dtype=torch.int64) for name in names}
-    _export(module, examples, "last_hidden_state", source, path, ("batch", "sequence"))
+    export(module, examples, "last_hidden_state", source, path, BATCH_AND_SEQUENCE)
 
 
 def _vit_base(path: Path) -> None:
@@ -162,7 +139,7 @@ def _vit_base(path: Path) -> None:
 
     source = "google/vit-base-patch16-224"
     module = ViTForImageClassification.from_pretrained(source, attn_implementation="eager")
-    _export_classifier(module, "pixel_values", source, path)
+    export_classifier(module, "pixel_values", source, path)
 
 
 def _whisper_encoder(path: Path) -> None:
@@ -171,7 +148,45 @@ def _whisper_encoder(path: Path) -> None:
 
     source = "openai/whisper-tiny"
     module = WhisperModel.from_pretrained(source, attn_implementation="eager").encoder
-    _export(module, {"input_features": torch.zeros(2, 80, 3000)}, "last_hidden_state", source, path)
+    export(module, {"input_features": torch.zeros(2, 80, 3000)}, "last_hidden_state", source, path)
+
+
+# These three are exported with every default, as a user would, by each exporter.
+
+
+def _vit(exporter: str, path: Path) -> None:
+    from transformers import ViTForImageClassification
+
+    source = "google/vit-base-patch16-224"
+    module = ViTForImageClassification.from_pretrained(source)
+    export_classifier(module, "pixel_values", source, path, exporter)
+
+
+def _distilbert(exporter: str, path: Path) -> None:
+    import torch
+    from transformers import DistilBertModel
+
+    source = "distilbert/distilbert-base-uncased"
+    module = DistilBertModel.from_pretrained(source)
+    # Tracing drops a mask that hides nothing, so the example is padded.
+    mask = torch.ones(2, 16, dtype=torch.int64).tril(12)
+    examples = {"input_ids": mask * 2000, "attention_mask": mask}
+    export(module, examples, "last_hidden_state", source, path, BATCH_AND_SEQUENCE, exporter)
+
+
+def _unet(exporter: str, path: Path) -> None:
+    import torch
+
+    from bench.unet import UNet
+
+    torch.manual_seed(0)
+    module, photos = UNet(), torch.from_numpy(imagenet_batch(PHOTOS[:2]))
+    torch.optim.swa_utils.update_bn([photos], module)
+    weights, free_axes = (
+        "seeded, with calibrated batch norms",
+        {0: "batch", 2: "height", 3: "width"},
+    )
+    export(module, {"image": photos}, "scores", weights, path, free_axes, exporter)
 
 
 RECIPES: dict[str, Callable[[Path], None]] = {
@@ -182,6 +197,11 @@ RECIPES: dict[str, Callable[[Path], None]] = {
     "bert-base": _bert_base,
     "vit-base": _vit_base,
     "whisper-tiny-encoder": _whisper_encoder,
+    **{
+        f"{name}-{exporter}": partial(recipe, exporter)
+        for name, recipe in {"vit": _vit, "distilbert": _distilbert, "unet": _unet}.items()
+        for exporter in EXPORTERS
+    },
 }
 
 if __name__ == "__main__":
