@@ -1,5 +1,9 @@
 """Builds small models, and checks Ferrule's results on them against values from elsewhere."""
 
+import json
+import tempfile
+from pathlib import Path
+
 import ferrule
 import numpy as np
 import onnx.reference
@@ -114,3 +118,16 @@ def check_operator(
     results = [f"y{index}" for index in range(outputs)]
     node = helper.make_node(op_type, names, results, domain=domain, **(attributes or {}))
     check([node], arrays, expected, outputs=results, constants=constants, **rest)
+
+
+def steps_of(model, feeds, provider="cpu"):
+    """Runs the model, and returns its results and the (operators, kernel) of each step."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = ferrule.SessionOptions()
+        options.enable_profiling = True
+        options.profile_file_prefix = f"{folder}/profile"
+        session = load(model, provider, options)
+        results = session.run(None, feeds)
+        events = json.loads(Path(session.end_profiling()).read_text())
+    steps = [event["args"] for event in events if event["cat"] == "Node"]
+    return results, [(step["op_name"], step["kernel"]) for step in steps]

@@ -67,9 +67,8 @@ Plan::Plan(Graph& graph, LoadState& state) : frames_(kMostIdleFrames) {
     input_slots_.push_back(slots.contains(input) ? slots.at(input) : kNoSlot);
   }
   for (const Value* output : graph.outputs()) {
-    outputs_.push_back(output->constant
-                           ? Output{kNoSlot, output->constant, false}
-                           : Output{slots.at(output), {}, output->producer() != nullptr});
+    const size_t slot = output->constant ? slot_count_++ : slots.at(output);
+    outputs_.push_back({slot, output->constant, output->producer() != nullptr});
   }
   for (size_t id = 0; id < graph.value_count(); ++id) {
     graph.value(id)->constant = {};
@@ -109,11 +108,15 @@ void Plan::Run::execute(RunState& state) {
       (*frame_)[slot] = {};
     }
   }
+  for (const Output& output : plan_.outputs_) {
+    if (output.constant) {
+      (*frame_)[output.slot] = output.constant;
+    }
+  }
 }
 
 const Datum& Plan::Run::output(size_t index) const {
-  const Output& output = plan_.outputs_[index];
-  return output.slot != kNoSlot ? (*frame_)[output.slot] : output.constant;
+  return (*frame_)[plan_.outputs_[index].slot];
 }
 
 }  // namespace ferrule

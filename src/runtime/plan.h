@@ -31,7 +31,8 @@ class Plan {
 
     void execute(RunState& state);
 
-    /// It may share memory with an input, a constant or another output.
+    /// It may share memory with an input, a constant or another output. If it is the only owner of
+    /// its buffer, it does not.
     const Datum& output(size_t index) const;
 
    private:
@@ -48,8 +49,8 @@ class Plan {
   };
 
   struct Output {
-    size_t slot;  // `kNoSlot` for a constant.
-    Datum constant;
+    size_t slot;
+    Tensor constant;
     bool is_computed;
   };
 

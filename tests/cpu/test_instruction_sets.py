@@ -1,0 +1,64 @@
+"""The instruction set is chosen once in a process, so each is tested in a process of its own."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parents[1]
+
+TUNED_KERNELS = {
+    "packed product",
+    "matrix product",
+    "direct convolution",
+    "depthwise convolution",
+    "transposed convolution",
+    "Winograd F(2,3)",
+    "Winograd F(4,3)",
+    "pool",
+    "global average",
+    "softmax",
+    "norm",
+    "activation",
+    "arithmetic",
+    "attention",
+    "to channels last",
+    "to channels first",
+}
+
+
+def instruction_sets():
+    if platform.machine() == "aarch64":
+        return ["neon"]
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    needs = {
+        "baseline": set(),
+        "ssse3": {"ssse3"},
+        "avx2": {"avx2", "fma", "f16c", "bmi2"},
+        "avx512": {"avx512f", "avx512vl", "avx512dq", "avx512bw"},
+    }
+    return [name for name, needed in needs.items() if needed <= flags]
+
+
+def python_with(instruction_set, *arguments):
+    path = os.pathsep.join([str(TESTS), os.environ.get("PYTHONPATH", "")])
+    settings = {"FERRULE_ISA": instruction_set, "FERRULE_THREADS": "3", "PYTHONPATH": path}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", instruction_sets())
+def test_tuned_kernels_match_portable_ones_on_any_number_of_threads(name):
+    result = python_with(name, TESTS / "cpu/tuned_cases.py")
+    assert result.returncode == 0, result.stderr
+    assert set(json.loads(result.stdout)) >= TUNED_KERNELS
+
+
+def test_an_unknown_instruction_set_is_an_error_that_lists_the_known_ones():
+    result = python_with("mmx", TESTS / "cpu/tuned_cases.py")
+    message = result.stderr.splitlines()[-1]
+    assert all(name in message for name in ["FERRULE_ISA", "mmx", *instruction_sets()])

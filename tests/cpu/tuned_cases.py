@@ -1,0 +1,157 @@
+"""Compares each tuned kernel with the portable one over random shapes, in this process's
+instruction set, and prints the names of the kernels that it reached."""
+
+import json
+
+import ferrule
+import numpy as np
+from harness import assert_same, load, make_model, run, steps_of
+from onnx.helper import make_node as node
+
+random = np.random.default_rng(0)
+
+
+def size(low, high):
+    return int(random.integers(low, high + 1))
+
+
+def pick(*choices):
+    return choices[random.integers(len(choices))]
+
+
+def noise(*shape, deviation=1.0):
+    return (deviation * random.standard_normal(shape)).astype(np.float32)
+
+
+def activation(source):
+    op = pick("Relu", "Sigmoid", "Tanh", "Gelu", "HardSwish", "HardSigmoid", "LeakyRelu", "Erf")
+    return node(op, [source], ["y"])
+
+
+def linear():
+    rows, depth, columns = pick(1, size(2, 70)), size(1, 500), size(1, 100)
+    nodes = [
+        node("MatMul", ["x", "w"], ["m"]),
+        node("Add", ["m", "b"], ["biased"]),
+        node("Add", ["biased", "r"], ["sum"]),
+        activation("sum"),
+    ]
+    constants = {"w": noise(depth, columns, deviation=depth**-0.5), "b": noise(columns)}
+    return nodes, {"x": noise(rows, depth), "r": noise(rows, columns)}, constants
+
+
+def matmul():
+    rows, depth, columns = size(1, 40), size(1, 300), size(1, 70)
+    a, b = noise(pick(1, 2), 3, rows, depth), noise(2, pick(1, 3), depth, columns)
+    return [node("MatMul", ["a", "b"], ["y"])], {"a": a, "b": b * np.float32(depth**-0.5)}, {}
+
+
+def convolve(channels, filters, groups, kernel, image, op="Conv", **attributes):
+    leading = (filters, channels // groups) if op == "Conv" else (channels, filters)
+    deviation = (channels // groups * np.prod(kernel)) ** -0.5
+    constants = {"w": noise(*leading, *kernel, deviation=deviation), "b": noise(filters)}
+    nodes = [node(op, ["x", "w", "b"], ["c"], group=groups, **attributes), activation("c")]
+    return nodes, {"x": noise(size(1, 2), channels, *image)}, constants
+
+
+def window(spatial):
+    def each(low, high, count=spatial):
+        return [size(low, high) for _ in range(count)]
+
+    attributes = {"strides": each(1, 3), "dilations": each(1, 2), "pads": each(0, 1, 2 * spatial)}
+    return each(2, 4), each(8, 20), attributes
+
+
+def convolution():
+    groups = pick(1, 1, 2, 3)
+    kernel, image, attributes = window(pick(1, 2, 2))
+    kernel = pick(kernel, [1] * len(kernel))
+    return convolve(groups * size(1, 20), groups * size(1, 40), groups, kernel, image, **attributes)
+
+
+def depthwise():
+    channels = size(2, 70)
+    kernel, image, attributes = window(pick(1, 2, 2))
+    return convolve(channels, channels, channels, kernel, image, **attributes)
+
+
+def winograd():
+    channels, image = pick((size(32, 70), size(9, 30)), (size(250, 300), size(5, 7)))
+    return convolve(channels, channels + 1, 1, [3, 3], [image, image + 1], pads=[1] * 4)
+
+
+def transposed():
+    kernel, image, attributes = window(pick(1, 2))
+    return convolve(size(1, 20), size(1, 20), 1, kernel, image, "ConvTranspose", **attributes)
+
+
+def pool():
+    kernel, image, attributes = window(pick(1, 2, 2))
+    nodes, feeds, constants = convolve(size(1, 8), size(1, 70), 1, [1] * len(kernel), image)
+    attributes |= {"kernel_shape": kernel, "ceil_mode": size(0, 1)}
+    nodes[1] = pick(
+        node("MaxPool", ["c"], ["y"], **attributes),
+        node("AveragePool", ["c"], ["y"], count_include_pad=size(0, 1), **attributes),
+        node("GlobalAveragePool", ["c"], ["y"]),
+    )
+    return nodes, feeds, constants
+
+
+def rows():
+    columns = size(2, 300)
+    chosen = pick(
+        node("Softmax", ["x"], ["y"]),
+        node("LayerNormalization", ["x", "s", "b"], ["y"]),
+        node("RMSNormalization", ["x", "s"], ["y"]),
+    )
+    constants = {"s": noise(columns), "b": noise(columns)}
+    return [chosen], {"x": noise(size(1, 200), columns, deviation=3)}, constants
+
+
+def elementwise():
+    shape = [size(1, 5), size(1, 60), size(1, 200)]
+    a, b = (noise(*(pick(n, n, 1) for n in shape)) for _ in range(2))
+    nodes = [node(pick("Add", "Sub", "Mul", "Div"), ["a", "b"], ["c"]), activation("c")]
+    return nodes, {"a": a, "b": b}, {}
+
+
+def attention():
+    batch, heads, queries, keys, width = (
+        size(1, 2),
+        size(1, 3),
+        size(1, 80),
+        size(2, 600),
+        size(1, 70),
+    )
+    feeds = {
+        "q": noise(batch, heads, queries, width, deviation=width**-0.5),
+        "k": noise(batch, heads, width, keys),
+        "v": noise(batch, heads, keys, size(1, 70)),
+        "mask": noise(batch, 1, pick(1, queries), keys),
+    }
+    nodes = [
+        node("MatMul", ["q", "k"], ["scores"]),
+        node("Add", ["scores", "mask"], ["masked"]),
+        node("Softmax", ["masked"], ["weights"]),
+        node("MatMul", ["weights", "v"], ["y"]),
+    ]
+    return nodes, feeds, {}
+
+
+def main():
+    one_thread = ferrule.SessionOptions()
+    one_thread.intra_op_num_threads = 1
+    cases = (linear, matmul, convolution, depthwise, winograd, transposed, pool, rows)
+    kernels = set()
+    for case in (*cases, elementwise, attention) * 12:
+        nodes, feeds, constants = case()
+        model = make_model(nodes, feeds, constants=constants, opset=23)
+        results, steps = steps_of(model, feeds)
+        assert_same(results, run(model, feeds, "reference"), rtol=1e-4, atol=1e-4)
+        assert_same(results, load(model, "cpu", one_thread).run(None, feeds), rtol=0, atol=0)
+        kernels |= {kernel for _, kernel in steps}
+    print(json.dumps(sorted(kernels)))
+
+
+if __name__ == "__main__":
+    main()
