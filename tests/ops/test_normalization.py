@@ -103,9 +103,11 @@ def test_batch_normalization_in_training(opset, attributes):
 
 
 @pytest.mark.parametrize(("opset", "count"), [(18, 3), (21, 6)])
-def test_group_normalization_scales_groups_or_channels(opset, count):
-    x, scale, bias = uniform(2, 6, 50, 40), uniform(count), uniform(count, seed=1)
-    y = standardized(x.reshape(2, 3, -1), -1).reshape(2, count, -1) * scale[:, None] + bias[:, None]
+@pytest.mark.parametrize("batch", [2, 0])
+def test_group_normalization_scales_groups_or_channels(batch, opset, count):
+    x, scale, bias = uniform(batch, 6, 50, 40), uniform(count), uniform(count, seed=1)
+    y = standardized(x.reshape(batch, 3, 4000), -1).reshape(batch, count, 12000 // count)
+    y = y * scale[:, None] + bias[:, None]
     expected = [np.float32(y).reshape(x.shape)]
     attributes = {"num_groups": 3}
     check_operator(

@@ -122,6 +122,9 @@ class Einsum final : public Operator {
       for (int64_t index = begin; index < end; ++index) {
         Sum sum = 0;
         for (int64_t term = 0; term < loops.terms; ++term) {
+          if (term % 4096 == 4095) {
+            node.team().check_cancelled();
+          }
           Sum product = 1;
           for (size_t operand = 0; operand < offsets.size(); ++operand) {
             product *= node.input(operand).raw<T>()[offsets[operand]];

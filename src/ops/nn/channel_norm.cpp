@@ -182,14 +182,19 @@ Values lower_group_normalization(Builder& builder, const Node& node) {
   if (node.opset >= 21) {
     return {};
   }
-  Attributes attributes = node.attributes.passed_on();
-  const int64_t groups = positive_integer(attributes, "num_groups");
-  attributes.erase("num_groups");
-  Value* x = node.input(0);
-  Value* grouped = builder.add("Reshape", {x, builder.integers({0, groups, -1})});
-  Value* y =
-      builder.add("InstanceNormalization", {grouped, node.input(1), node.input(2)}, attributes);
-  return {builder.add("Reshape", {y, builder.add("Shape", {x})})};
+  Value* groups = builder.integers({positive_integer(node.attributes, "num_groups")});
+  Value* channels =
+      builder.add("Shape", {node.input(0)}, {{"start", int64_t{1}}, {"end", int64_t{2}}});
+  Value* grouped = builder.add("Concat", {groups, builder.add("Div", {channels, groups})},
+                               {{"axis", int64_t{0}}});
+  const auto per_channel = [&](Value* per_group) {
+    Value* column = builder.add("Unsqueeze", {per_group, builder.integers({1})});
+    return builder.add("Reshape",
+                       {builder.add("Expand", {column, grouped}), builder.integers({-1})});
+  };
+  return {builder.add(node.op,
+                      {node.input(0), per_channel(node.input(1)), per_channel(node.input(2))},
+                      node.attributes.passed_on())};
 }
 
 }  // namespace
