@@ -3,6 +3,7 @@
 // Arithmetic on single elements, defined for every operand.
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -89,7 +90,8 @@ inline constexpr T kLowest = std::is_floating_point_v<T> ? negated(kHighest<T>)
 template <typename To, typename From>
 constexpr To converted(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    constexpr From kPastEnd = static_cast<From>(kHighest<To> / 2 + 1) * 2;
+    constexpr uint64_t kTopBit = uint64_t{1} << (std::numeric_limits<To>::digits - 1);
+    constexpr From kPastEnd = static_cast<From>(kTopBit) * 2;
     const From raised = value < static_cast<From>(kLowest<To>) ? kLowest<To> : value;
     const auto truncated = static_cast<To>(raised < kPastEnd ? raised : 0);
     return value >= kPastEnd ? kHighest<To> : truncated;
