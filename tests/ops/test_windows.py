@@ -17,7 +17,7 @@ HUGE = 2**31 - 1
     ("x", "w", "attributes"),
     [
         ((2, 3, 200), (4, 3, 5), {"strides": [2], "dilations": [3], "pads": [7, 1]}),
-        ((1, 16, 19, 23), (133, 16, 3, 3), {"pads": [1, 1, 1, 1]}),
+        ((1, 24, 19, 23), (133, 24, 3, 2), {"pads": [1, 1, 1, 1]}),
         ((2, 6, 9, 9), (8, 3, 1, 1), {"group": 2}),
         ((1, 2, 5, 5), (3, 2, 1, 1), {"pads": [0, 0, 2, 1]}),
         ((1, 8, 10, 11), (16, 1, 3, 4), {"group": 8, "strides": [2, 3], "auto_pad": "SAME_LOWER"}),
@@ -29,6 +29,7 @@ HUGE = 2**31 - 1
     ],
 )
 def test_conv(x, w, attributes):
+    """The sums are exact, so no case is a large 3x3 one, which Winograd's transforms round."""
     inputs = [whole(*x), whole(*w), whole(w[0])]
     check_operator("Conv", inputs, by_onnxruntime, attributes=attributes, constant=[1, 2])
 

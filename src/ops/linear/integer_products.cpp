@@ -89,7 +89,7 @@ class MatMulInteger final : public Operator {
       for_each_block(node.team(), batches.count(), size, [&](const ProductBlock& block) {
         const T* matrix = b.data<T>() + batches.b_offset(block.batch) + block.columns.begin;
         const T* zeros = b_zero.data<T>() + batches.offset(block.batch, b_zero.shape());
-        std::array<int16_t, kPanelWidth> zero_row;
+        std::array<T, kPanelWidth> zero_row;
         for (int64_t column = 0; column < block.columns.size(); ++column) {
           zero_row[column] = zeros[per_column ? block.columns.begin + column : 0];
         }
