@@ -131,9 +131,27 @@ nb::object list_of(const Value& sequence) {
   return items;
 }
 
+/// The elements of a tensor of rank 1. A classifier gives a map for each row, so the types of those
+/// skip the detour through an array.
+nb::object elements_of(Value tensor) {
+  nb::list elements;
+  if (tensor.element_type() == FERRULE_FLOAT32) {
+    for (const float element : tensor.data<float>()) {
+      elements.append(element);
+    }
+  } else if (tensor.element_type() == FERRULE_INT64) {
+    for (const int64_t element : tensor.data<int64_t>()) {
+      elements.append(element);
+    }
+  } else {
+    return own(PyArray_ToList(as_array(to_python(std::move(tensor)))));
+  }
+  return elements;
+}
+
 nb::object dict_of(const Value& map) {
-  const nb::object keys = own(PyArray_ToList(as_array(to_python(map.item(0)))));
-  const nb::object values = own(PyArray_ToList(as_array(to_python(map.item(1)))));
+  const nb::object keys = elements_of(map.item(0));
+  const nb::object values = elements_of(map.item(1));
   nb::dict entries;
   for (size_t index = 0, count = nb::len(keys); index < count; ++index) {
     entries[keys[index]] = values[index];

@@ -42,7 +42,6 @@ CLASSIFIERS = [
     linear_model.LogisticRegression(),
     linear_model.RidgeClassifier(),
     linear_model.SGDClassifier(loss="log_loss"),
-    svm.LinearSVC(),
     svm.SVC(),
     svm.SVC(kernel="poly", probability=True),
     svm.NuSVC(kernel="sigmoid"),
@@ -75,7 +74,7 @@ OTHERS = [
     ensemble.IsolationForest(n_estimators=5),
     neighbors.KNeighborsRegressor(),
     cluster.KMeans(3),
-    mixture.GaussianMixture(2),
+    mixture.GaussianMixture(2, reg_covar=0.01),
     decomposition.PCA(3),
     feature_selection.SelectKBest(feature_selection.f_regression, k=3),
     preprocessing.Binarizer(),
@@ -111,6 +110,11 @@ def check(model, *batches):
 def test_classifiers(estimator, labels):
     pipeline = make_pipeline(preprocessing.StandardScaler(), estimator)
     check(convert(pipeline, X, labels, X), X[300:], X[-1:])
+
+
+def test_a_classifier_without_probabilities():
+    # skl2onnx cannot convert this one inside a pipeline.
+    check(convert(svm.LinearSVC(), X, CLASSES % 2, X), X[300:])
 
 
 @pytest.mark.parametrize("estimator", OTHERS, ids=repr)

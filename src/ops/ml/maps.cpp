@@ -23,8 +23,10 @@ std::vector<int64_t> ascending_order(const Tensor& keys) {
   };
   std::vector<int64_t> order(keys.size());
   std::iota(order.rbegin(), order.rend(), 0);
-  std::ranges::stable_sort(order, {}, key);
-  order.erase(std::ranges::unique(order, {}, key).begin(), order.end());
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int64_t a, int64_t b) { return key(a) < key(b); });
+  const auto same = [&](int64_t a, int64_t b) { return key(a) == key(b); };
+  order.erase(std::unique(order.begin(), order.end(), same), order.end());
   return order;
 }
 

@@ -22,24 +22,12 @@ class Ziggurat {
     }
   }
 
-  double draw(Generator& generator) const {
-    while (true) {
-      const uint64_t bits = generator.next();
-      const size_t layer = bits % kLayers;
-      const double x =
-          static_cast<double>(static_cast<int64_t>(bits) >> 11) * 0x1p-52 * widths_[layer];
-      if (std::abs(x) < widths_[layer + 1]) [[likely]] {
-        return x;
-      }
-      if (layer == 0) {
-        return std::copysign(draw_from_tail(generator), x);
-      }
-      const double y = std::lerp(density(widths_[layer]), density(widths_[layer + 1]),
-                                 generator.uniform<double>());
-      if (y < density(x)) {
-        return x;
-      }
-    }
+  [[gnu::always_inline]] double draw(Generator generator) const {
+    const uint64_t bits = generator.next();
+    const size_t layer = bits % kLayers;
+    const double x =
+        static_cast<double>(static_cast<int64_t>(bits) >> 11) * 0x1p-52 * widths_[layer];
+    return std::abs(x) < widths_[layer + 1] ? x : settle_edge(generator, layer, x);
   }
 
  private:
@@ -49,6 +37,16 @@ class Ziggurat {
   static constexpr double kLayerArea = 4.92867323399e-3;
 
   static double density(double x) { return std::exp(-0.5 * x * x); }
+
+  /// For the one point in seventy that may be above the curve.
+  [[gnu::noinline]] double settle_edge(Generator generator, size_t layer, double x) const {
+    if (layer == 0) {
+      return std::copysign(draw_from_tail(generator), x);
+    }
+    const double y = std::lerp(density(widths_[layer]), density(widths_[layer + 1]),
+                               generator.uniform<double>());
+    return y < density(x) ? x : draw(generator);
+  }
 
   static double draw_from_tail(Generator& generator) {
     while (true) {
@@ -74,8 +72,7 @@ template <typename T>
 void fill_normal(Generator run, int64_t first, double mean, double deviation, std::span<T> values) {
   static const Ziggurat ziggurat;
   for (T& value : values) {
-    Generator generator = run.for_element(first++);
-    value = static_cast<T>(mean + deviation * ziggurat.draw(generator));
+    value = static_cast<T>(mean + deviation * ziggurat.draw(run.for_element(first++)));
   }
 }
 
