@@ -27,34 +27,40 @@ constexpr auto kChainKernels = std::to_array<ChainKernel>({
 struct NodeKernel {
   std::string_view op;
   MaybeStep (*step)(const Compiler&, const Node&);
+  bool needs_first_output = true;
 };
 
 constexpr auto kNodeKernels = std::to_array<NodeKernel>({
     {"AveragePool", pool_step},
     {"Concat", parts_step},
+    {"GRU", recurrent_step, false},
     {"GlobalAveragePool", global_pool_step},
+    {"LSTM", recurrent_step, false},
     {"LayerNormalization", norm_step},
     {"MatMul", matmul_step},
     {"MaxPool", pool_step},
     {"RMSNormalization", norm_step},
+    {"RNN", recurrent_step, false},
     {"ReduceMean", global_pool_step},
     {"Resize", resize_step},
     {"Softmax", softmax_step},
     {"Split", parts_step},
     {"Transpose", transpose_step},
+    {"com.microsoft.DynamicQuantizeLSTM", recurrent_step, false},
     {"ferrule.Attention", attention_step},
 });
 
 Step step_for(const Compiler& compiler, const Node& node) {
-  if (node.output(0) == nullptr) {
-    return portable_step(node);
-  }
+  const bool has_first_output = node.output(0) != nullptr;
   for (const NodeKernel& kernel : kNodeKernels) {
-    if (MaybeStep step = kernel.op == node.op ? kernel.step(compiler, node) : std::nullopt) {
+    const bool applies = kernel.op == node.op && (has_first_output || !kernel.needs_first_output);
+    if (MaybeStep step = applies ? kernel.step(compiler, node) : std::nullopt) {
       return std::move(*step);
     }
   }
-  MaybeStep step = node.spec->is(kElementwise) ? elementwise_step(compiler, node) : std::nullopt;
+  MaybeStep step = has_first_output && node.spec->is(kElementwise)
+                       ? elementwise_step(compiler, node)
+                       : std::nullopt;
   return step ? std::move(*step) : portable_step(node);
 }
 

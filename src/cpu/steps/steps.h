@@ -45,6 +45,7 @@ MaybeStep norm_step(const Compiler& compiler, const Node& node);
 MaybeStep parts_step(const Compiler& compiler, const Node& node);
 MaybeStep pool_step(const Compiler& compiler, const Node& node);
 MaybeStep resize_step(const Compiler& compiler, const Node& node);
+MaybeStep recurrent_step(const Compiler& compiler, const Node& node);
 MaybeStep softmax_step(const Compiler& compiler, const Node& node);
 MaybeStep transpose_step(const Compiler& compiler, const Node& node);
 
