@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "ops/builder.h"
-#include "ops/prepare.h"
+#include "ops/control/bodies.h"
 
 namespace ferrule {
 
@@ -21,33 +21,9 @@ bool inline_known_branch(Graph& graph, Node& node) {
     }
   }
 
-  Values outer(branch.value_count());
-  for (size_t index = 0; index < node.captures; ++index) {
-    outer[branch.inputs()[index]->id()] = node.input(node.inputs().size() - node.captures + index);
-  }
-  const auto translate = [&](Values values) {
-    for (Value*& value : values) {
-      if (value != nullptr && outer[value->id()] == nullptr) {
-        outer[value->id()] = graph.add_constant(value->constant, value->name);
-      }
-      value = value != nullptr ? outer[value->id()] : nullptr;
-    }
-    return values;
-  };
-
   Builder builder(graph, node);
-  for (Node& inner : branch.nodes()) {
-    Node& copy = builder.copy(inner, translate(inner.inputs()));
-    copy.origins = node.origins;
-    copy.bodies = std::move(inner.bodies);
-    infer_again(copy);
-    for (size_t index = 0; index < copy.outputs().size(); ++index) {
-      if (inner.output(index) != nullptr) {
-        outer[inner.output(index)->id()] = copy.output(index);
-      }
-    }
-  }
-  builder.commit(translate(branch.outputs()));
+  const Values captures(node.inputs().end() - node.captures, node.inputs().end());
+  builder.commit(splice_body(builder, node, branch, captures));
   return true;
 }
 

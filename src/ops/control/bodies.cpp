@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "ops/builder.h"
+#include "ops/prepare.h"
 
 namespace ferrule {
 
@@ -31,6 +33,35 @@ void require_alike(const Type& a, const Type& b, std::string_view what, size_t i
     fail(ErrorCode::kInvalidGraph, "{} {} is {} of {} in one place, and {} of {} in another", what,
          index, a.kind, a.element, b.kind, b.element);
   }
+}
+
+Values splice_body(Builder& builder, const Node& node, Graph& body, const Values& inputs) {
+  Values outer(body.value_count());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    outer[body.inputs()[index]->id()] = inputs[index];
+  }
+  const auto translate = [&](Values values) {
+    for (Value*& value : values) {
+      if (value != nullptr && outer[value->id()] == nullptr) {
+        outer[value->id()] = builder.constant(value->constant);
+        outer[value->id()]->name = value->name;
+      }
+      value = value != nullptr ? outer[value->id()] : nullptr;
+    }
+    return values;
+  };
+  for (Node& inner : body.nodes()) {
+    Node& copy = builder.copy(inner, translate(inner.inputs()));
+    copy.origins = node.origins;
+    copy.bodies = std::move(inner.bodies);
+    infer_again(copy);
+    for (size_t index = 0; index < copy.outputs().size(); ++index) {
+      if (inner.output(index) != nullptr) {
+        outer[inner.output(index)->id()] = copy.output(index);
+      }
+    }
+  }
+  return translate(body.outputs());
 }
 
 Type stacked_type(const Type& result, const Dim& turns, int64_t axis) {
