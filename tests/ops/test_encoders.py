@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from harness import by_onnxruntime, check, check_operator, make_model, steps_of
-from operands import fails, normal
+from operands import fails, full_range, normal
 
 from onnx import helper
 
@@ -143,3 +143,13 @@ def test_embed_normalization(segments, mask, positions):
     tables = [normal(20, 12), normal(8, 12), segment_table, *normal(3, 12)[:2]]
     inputs = [ids, segment_ids, *tables, mask, positions]
     agrees("EmbedLayerNormalization", inputs, {"epsilon": 0.01}, outputs=3, constant=range(2, 7))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_quantized_embed_normalization(dtype):
+    ids = np.random.default_rng(0).integers(0, 20, (2, 5), np.int32)
+    shapes = [(20, 12), (8, 12), (2, 12), (12,), (12,)]
+    tables = [full_range(*shape, dtype=dtype, seed=seed) for seed, shape in enumerate(shapes)]
+    scales = np.linspace(0.005, 0.015, 5, dtype=np.float32)
+    inputs = [ids, ids % 2, *tables, PADDING, *scales, *np.arange(20, 120, 20, dtype=dtype)]
+    agrees("QEmbedLayerNormalization", inputs, outputs=2, constant=range(2, 7))

@@ -223,6 +223,9 @@ Value* count_tokens(Builder& builder, Value* ids, Value* mask) {
                      {{"keepdims", int64_t{0}}});
 }
 
+/// In the quantised form, inputs `kWords` to `kBias` are 8-bit, and after the mask come their five
+/// scales and their five zero points.
+template <bool kQuantized>
 Values lower_embed_norm(Builder& builder, const Node& node) {
   enum { kIds, kSegments, kWords, kPositions, kSegmentTable, kScale, kBias, kMask, kPositionIds };
   node.attributes.ignore({"mask_index_type"});
@@ -230,20 +233,28 @@ Values lower_embed_norm(Builder& builder, const Node& node) {
           "it needs word and position embeddings, and gamma");
   require((node.input(kSegments) == nullptr) == (node.input(kSegmentTable) == nullptr),
           "segment ids and segment embeddings must be given together");
-  AttentionSteps steps(builder);
+  const auto as_float = [&](Value* x, size_t source) {
+    if (!kQuantized || x == nullptr) {
+      return x;
+    }
+    const size_t scale = kMask + 1 + source - kWords;
+    return builder.add("DequantizeLinear", {x, node.input(scale), node.input(scale + 5)});
+  };
   const auto look_up = [&](size_t table, Value* ids) {
-    return ids != nullptr ? builder.add("Gather", {node.input(table), ids}) : nullptr;
+    return as_float(ids ? builder.add("Gather", {node.input(table), ids}) : nullptr, table);
   };
   Value* ids = node.input(kIds);
-  Value* positions = node.input(kPositionIds);
+  Value* positions = kQuantized ? nullptr : node.input(kPositionIds);
   if (positions == nullptr) {
+    AttentionSteps steps(builder);
     positions = steps.positions(steps.size(ids, 1));
   }
   Value* sum = look_up(kWords, ids);
   sum = plus(builder, sum, look_up(kPositions, positions));
   sum = plus(builder, sum, look_up(kSegmentTable, node.input(kSegments)));
-  return {builder.add("LayerNormalization", {sum, node.input(kScale), node.input(kBias)},
-                      epsilon_of(node)),
+  const Values operands = {sum, as_float(node.input(kScale), kScale),
+                           as_float(node.input(kBias), kBias)};
+  return {builder.add("LayerNormalization", operands, epsilon_of(node)),
           is_used(node.output(1)) ? count_tokens(builder, ids, node.input(kMask)) : nullptr, sum};
 }
 
@@ -273,9 +284,14 @@ OperatorTable encoder_operators() {
        .inputs = {3, 4},
        .most_outputs = 4},
       {.name = "com.microsoft.EmbedLayerNormalization",
-       .lower = lower_embed_norm,
+       .lower = lower_embed_norm<false>,
        .inputs = {1, 9},
        .most_outputs = 3,
+       .elements = kIndices},
+      {.name = "com.microsoft.QEmbedLayerNormalization",
+       .lower = lower_embed_norm<true>,
+       .inputs = {1, 18},
+       .most_outputs = 2,
        .elements = kIndices},
   });
   return kTable;
