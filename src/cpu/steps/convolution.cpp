@@ -2,6 +2,7 @@
 
 #include "kernels/convolution.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -19,7 +20,7 @@ using kernels::ConvolutionShape;
 /// Up to this many input channels, the kernel reads a plain input as fast as a channels-last one.
 constexpr int64_t kMostPlanarChannels = 4;
 
-/// Stands in for a size that is not known at load, when the method is chosen.
+/// Stands in for a size that is not known at load, when the method is chosen, if the window fits.
 constexpr int64_t kTypicalSize = 64;
 
 class Convolution final : public Kernel {
@@ -34,7 +35,7 @@ class Convolution final : public Kernel {
       weight_shape_ = weights->shape();
       planar_input_ = compiler.layout(node.input(0)).is_plain() && groups_ == 1 &&
                       weight_shape_[1] <= kMostPlanarChannels;
-      pack(compiler, *weights, expected_shape(*node.input(0)));
+      pack(compiler, *weights, expected_shape(node));
     }
   }
 
@@ -85,11 +86,15 @@ class Convolution final : public Kernel {
     return {batch, weights[1] * groups_, weights[0], groups_, height, width, planar_input_};
   }
 
-  ConvolutionShape expected_shape(const Value& input) const {
+  ConvolutionShape expected_shape(const Node& node) const {
+    const Value& input = *node.input(0);
+    const std::span<const int64_t> dilations = node.attributes.integers("dilations");
     Shape sizes;
     for (size_t axis = 2; axis < input.type.shape->size(); ++axis) {
       const Dim& size = (*input.type.shape)[axis];
-      sizes.push_back(size.is_known() ? size.value() : kTypicalSize);
+      const int64_t dilation = dilations.empty() ? 1 : dilations[axis - 2];
+      const int64_t extent = (weight_shape_[axis] - 1) * dilation + 1;
+      sizes.push_back(size.is_known() ? size.value() : std::max(kTypicalSize, extent));
     }
     return shape_for(1, sizes, weight_shape_);
   }
