@@ -31,9 +31,9 @@ class CpuProvider final : public HostProvider {
   std::string_view name() const override { return "cpu"; }
 
   std::span<const std::string_view> fusions() const override {
-    static constexpr auto kFusions =
-        std::to_array<std::string_view>({"Gelu", "HardSwish", "Swish", "LayerNormalization",
-                                         "RMSNormalization", "ferrule.Attention"});
+    static constexpr auto kFusions = std::to_array<std::string_view>(
+        {"Gelu", "HardSwish", "Swish", "GroupNormalization", "LayerNormalization",
+         "RMSNormalization", "ferrule.Attention"});
     return kFusions;
   }
 

@@ -21,6 +21,8 @@ constexpr auto kChainKernels = std::to_array<ChainKernel>({
     {"Conv", convolution_chain, convolution_step},
     {"ConvTranspose", transposed_convolution_chain, transposed_convolution_step},
     {"Gemm", linear_chain, linear_step},
+    {"GroupNormalization", group_norm_chain, group_norm_step},
+    {"InstanceNormalization", group_norm_chain, group_norm_step},
     {"MatMul", linear_chain, linear_step},
 });
 
@@ -39,10 +41,12 @@ constexpr auto kNodeKernels = std::to_array<NodeKernel>({
     {"LayerNormalization", norm_step},
     {"MatMul", matmul_step},
     {"MaxPool", pool_step},
+    {"Pad", border_step},
     {"RMSNormalization", norm_step},
     {"RNN", recurrent_step, false},
     {"ReduceMean", global_pool_step},
     {"Resize", resize_step},
+    {"Slice", border_step},
     {"Softmax", softmax_step},
     {"Split", parts_step},
     {"Transpose", transpose_step},

@@ -1,5 +1,6 @@
 #include "optimize/match.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ferrule {
@@ -72,6 +73,19 @@ std::optional<Shape> permutation_of(const Node* transpose) {
     permutation.push_back(given.empty() ? *rank - 1 - axis : resolve_axis(given[axis], *rank));
   }
   return permutation;
+}
+
+bool varies_only_by_channel(const Tensor& data, const Dims& shape) {
+  if (data.element() != ElementType::kFloat32 || data.rank() > shape.size()) {
+    return false;
+  }
+  const size_t padding = shape.size() - data.rank();
+  for (size_t axis = 0; axis < data.rank(); ++axis) {
+    if (data.shape()[axis] != 1 && (axis + padding != 1 || shape[1] != data.shape()[axis])) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(data.elements<float>(), [](float x) { return std::isfinite(x); });
 }
 
 }  // namespace ferrule

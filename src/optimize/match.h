@@ -39,4 +39,8 @@ WithScalar without_scaling(Value* value);
 /// The permutation of a Transpose, if the rank is known.
 std::optional<Shape> permutation_of(const Node* transpose);
 
+/// Whether `data` holds finite float32 numbers that broadcast to `shape` with one value for each
+/// channel, or one for all.
+bool varies_only_by_channel(const Tensor& data, const Dims& shape);
+
 }  // namespace ferrule

@@ -32,6 +32,7 @@ void optimize(Graph& graph, Optimization level, std::span<const std::string_view
   if (level == Optimization::kAll) {
     add(activation_fusions());
     add(norm_fusions());
+    add(group_norm_fusions());
     add(attention_fusions());
   }
   rewrite(graph, rules, folder);

@@ -25,6 +25,7 @@ Rules identity_rules();     // Nodes that do nothing, and chains of views and tr
 Rules convolution_rules();  // Scales, shifts and padding that move into a convolution.
 Rules activation_fusions();
 Rules norm_fusions();
+Rules group_norm_fusions();
 Rules attention_fusions();
 
 /// Folds constants, applies the rules, merges equal nodes and removes unused ones, in bodies too,

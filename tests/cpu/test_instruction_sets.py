@@ -23,6 +23,7 @@ TUNED_KERNELS = {
     "global average",
     "softmax",
     "norm",
+    "group norm",
     "activation",
     "arithmetic",
     "attention",

@@ -97,6 +97,19 @@ def pool():
     return nodes, feeds, constants
 
 
+def group_norm():
+    groups, members = size(1, 5), size(1, 12)
+    image = [size(2, 14) for _ in range(pick(1, 2))]
+    nodes, feeds, constants = convolve(size(1, 8), groups * members, 1, [1] * len(image), image)
+    constants |= {"scale": noise(groups * members), "shift": noise(groups * members)}
+    norm = pick(
+        node("GroupNormalization", ["c", "scale", "shift"], ["n"], num_groups=groups),
+        node("InstanceNormalization", ["c", "scale", "shift"], ["n"], epsilon=0.1),
+    )
+    nodes[1:] = [norm, node("Add", ["n", "c"], ["sum"]), activation(pick("n", "sum"))]
+    return nodes, feeds, constants
+
+
 def rows():
     columns = size(2, 300)
     chosen = pick(
@@ -143,7 +156,7 @@ def main():
     one_thread.intra_op_num_threads = 1
     cases = (linear, matmul, convolution, depthwise, winograd, transposed, pool, rows)
     kernels = set()
-    for case in (*cases, elementwise, attention) * 12:
+    for case in (*cases, group_norm, elementwise, attention) * 12:
         nodes, feeds, constants = case()
         model = make_model(nodes, feeds, constants=constants, opset=23)
         results, steps = steps_of(model, feeds)

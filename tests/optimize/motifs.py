@@ -174,6 +174,17 @@ def batch_norm(d, x):
     )
 
 
+def group_norm(d, x):
+    x = convolution(d, x) if d.chance(0.6) else with_rank(d, x, d.pick(3, 4))
+    batch, channels = x.shape[:2]
+    groups = d.pick(*(n for n in range(1, channels + 1) if channels % n == 0))
+    sizes = d.usually([0, groups, -1], [1, groups, -1], [0, 2, -1], [batch, groups, 1, -1])
+    parameters = (operand(d, (sizes[1],)) for _ in range(2))
+    y = d.InstanceNormalization(d.Reshape(x, sizes), *parameters, epsilon=0.1)
+    y = d.Reshape(y, d.usually(d.Shape(x), [batch, channels, -1], x.shape[::-1]))
+    return epilogue(d, y, (channels,) + (1,) * (x.rank - 2))
+
+
 def pool(d, x):
     x = with_rank(d, x, d.pick(3, 4, 4))
     choice = d.pick("MaxPool", "AveragePool", "GlobalAveragePool", "ReduceMean", "Resize")
@@ -334,7 +345,8 @@ def branch(d, x):
 
 
 MOTIFS = (
-    *(gelu, swish, activation, batch_norm, pool, reshape, size_arithmetic, casts, branch),
+    *(gelu, swish, activation, batch_norm, group_norm, pool, reshape),
+    *(size_arithmetic, casts, branch),
     *(norm, linear, attention, movement, arithmetic) * 2,
     *(convolution,) * 3,
 )

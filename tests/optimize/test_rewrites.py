@@ -43,6 +43,13 @@ def residual_block(d):
     return d.GlobalAveragePool(d.Relu(d.Add(convolve(x, 8), x)))
 
 
+def group_norm(d):
+    x = d.Conv(d.input(d.noise(2, 3, 5, 4)), d.noise(6, 3, 1, 1))
+    y = d.InstanceNormalization(d.Reshape(x, [0, 2, -1]), d.noise(2), d.noise(2))
+    y = d.Add(d.Mul(d.Reshape(y, d.Shape(x)), d.noise(6, 1, 1)), d.noise(6, 1, 1))
+    return d.GlobalAveragePool(d.Mul(y, d.Sigmoid(y)))
+
+
 def nothing_but_a_relu(d):
     x = d.Transpose(d.Transpose(d.input(d.noise(2, 3)), perm=[1, 0]), perm=[1, 0])
     return d.Relu(d.Add(d.Mul(d.Expand(x, [1, 1]), d.Sqrt(1.0)), 0.0))
@@ -62,6 +69,7 @@ def repeated_work(d):
         (feed_forward, ["MatMul+Add+Gelu"]),
         (self_attention, ["MatMul+Add"] * 3 + ["ferrule.Attention"]),
         (residual_block, ["Conv+Relu", "Conv+Add+Relu", "GlobalAveragePool"]),
+        (group_norm, ["Conv", "GroupNormalization+Swish", "GlobalAveragePool"]),
         (nothing_but_a_relu, ["Relu"]),
         (repeated_work, ["Tanh", "Mul"]),
     ],

@@ -44,6 +44,18 @@ Step with_plain_arguments(Step step) {
   return step;
 }
 
+/// Where the axes that an operator works on are stored. If none is `given`, they are the first
+/// `count`.
+std::vector<int64_t> stored_axes(std::span<const int64_t> given, size_t count, Layout layout) {
+  std::vector<int64_t> axes(given.empty() ? count : given.size());
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const size_t axis =
+        given.empty() ? index : resolve_axis(given[index], layout.channels_last_rank);
+    axes[index] = static_cast<int64_t>(layout.stored_axis(axis));
+  }
+  return axes;
+}
+
 }  // namespace
 
 MaybeStep transpose_step(const Compiler& compiler, const Node& node) {
@@ -81,14 +93,31 @@ MaybeStep resize_step(const Compiler& compiler, const Node& node) {
   if (rank < 3 || compiler.layout(node.input(0)) != layout) {
     return std::nullopt;
   }
-  const std::span<const int64_t> given = node.attributes.integers("axes");
-  std::vector<int64_t> axes(given.empty() ? rank : given.size());
-  for (size_t index = 0; index < axes.size(); ++index) {
-    axes[index] = layout.stored_axis(given.empty() ? index : resolve_axis(given[index], rank));
-  }
   Attributes attributes = node.attributes;
-  attributes.set("axes", axes);
+  attributes.set("axes", stored_axes(node.attributes.integers("axes"), rank, layout));
   return with_plain_arguments(portable_step(node, layout, attributes));
+}
+
+MaybeStep border_step(const Compiler& compiler, const Node& node) {
+  constexpr size_t kAxes = 3;  // The input that both operators take them from.
+  const size_t rank = known_rank(node.input(0));
+  const Layout layout{rank};
+  const Tensor* given = compiler.weight(node.input(kAxes));
+  if (rank < 3 || compiler.layout(node.input(0)) != layout || known_rank(node.output(0)) != rank ||
+      (node.input(kAxes) != nullptr && (given == nullptr || given->size() == 0))) {
+    return std::nullopt;
+  }
+  // By default Pad works on all axes, and Slice on as many as it has starts.
+  const std::optional<Dims>& starts = node.input(1)->type.shape;
+  const Dim count = node.op == "Pad" ? Dim(rank) : starts ? product(*starts) : Dim::unknown();
+  if (given == nullptr && !count.is_known()) {
+    return std::nullopt;
+  }
+  const std::vector<int64_t> axes = given != nullptr ? stored_axes(given->integers(), 0, layout)
+                                                     : stored_axes({}, count.value(), layout);
+  const Tensor argument(ElementType::kInt64, {std::ssize(axes)});
+  std::ranges::copy(axes, argument.data<int64_t>());
+  return with_plain_arguments(portable_step(node, layout, kAxes, argument));
 }
 
 }  // namespace ferrule::cpu

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "cpu/steps/steps.h"
@@ -9,10 +10,16 @@ namespace {
 /// Tensors of fixed shapes, which are pointed at each run's memory.
 class Views {
  public:
-  Views(const Values& values, std::span<const Shape> shapes)
+  /// Where `replacements` has a tensor, that stands for the value.
+  Views(const Values& values, std::span<const Shape> shapes,
+        std::span<const Tensor> replacements = {})
       : data_(shapes.size()), present_(shapes.size()) {
     for (size_t index = 0; index < shapes.size(); ++index) {
-      if (values[index] != nullptr) {
+      if (index < replacements.size() && replacements[index]) {
+        data_[index] = replacements[index];
+        present_[index] = &data_[index];
+      } else if (index < values.size() && values[index] != nullptr) {
+        pointed_.push_back(index);
         data_[index] = Tensor::borrow(values[index]->type.element, shapes[index], nullptr);
         present_[index] = &data_[index];
       }
@@ -20,10 +27,8 @@ class Views {
   }
 
   std::span<Datum* const> at(std::span<std::byte* const> memory) {
-    for (size_t index = 0; index < present_.size(); ++index) {
-      if (present_[index] != nullptr) {
-        present_[index]->tensor().point_at(memory[index]);
-      }
+    for (const size_t index : pointed_) {
+      present_[index]->tensor().point_at(memory[index]);
     }
     return present_;
   }
@@ -31,18 +36,20 @@ class Views {
  private:
   std::vector<Datum> data_;
   std::vector<Datum*> present_;
+  SmallVector<size_t, 8> pointed_;
 };
 
 class Portable final : public Kernel {
  public:
-  Portable(const Node& node, std::shared_ptr<const Operator> rules)
-      : node_(node), rules_(std::move(rules)) {}
+  Portable(const Node& node, std::shared_ptr<const Operator> rules,
+           std::vector<Tensor> replacements = {})
+      : node_(node), rules_(std::move(rules)), replacements_(std::move(replacements)) {}
 
   bool is_view(const Geometry& /*geometry*/) const override { return node_.spec->is(kView); }
 
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
     return make_routine(
-        0, [this, inputs = Views(node_.inputs(), geometry.inputs),
+        0, [this, inputs = Views(node_.inputs(), geometry.inputs, replacements_),
             outputs = Views(node_.outputs(), geometry.outputs)](const Call& call) mutable {
           RunContext context(inputs.at(call.inputs), outputs.at(call.outputs), call.team);
           rules_->run(context);
@@ -52,6 +59,7 @@ class Portable final : public Kernel {
  private:
   const Node& node_;
   std::shared_ptr<const Operator> rules_;
+  std::vector<Tensor> replacements_;  // Of inputs.
 };
 
 }  // namespace
@@ -81,6 +89,16 @@ Step portable_step(const Node& node, Layout layout, Attributes attributes) {
   variant.attributes = std::move(attributes);
   std::shared_ptr<const Operator> rules(node.spec->create(variant));
   return tuned_step("portable", std::make_unique<Portable>(node, std::move(rules)), node, layout);
+}
+
+Step portable_step(const Node& node, Layout layout, size_t input, Tensor replacement) {
+  std::vector<Tensor> replacements(input + 1);
+  replacements[input] = std::move(replacement);
+  auto kernel = std::make_unique<Portable>(node, node.rules, std::move(replacements));
+  Step step = tuned_step("portable", std::move(kernel), node, layout);
+  step.inputs.resize(std::max(step.inputs.size(), input + 1));
+  step.inputs[input] = {};
+  return step;
 }
 
 }  // namespace ferrule::cpu

@@ -20,6 +20,9 @@ Step portable_step(const Node& node, Layout layout = kPlain);
 /// As above, with other attributes: those that mean the same for the stored order of axes.
 Step portable_step(const Node& node, Layout layout, Attributes attributes);
 
+/// Likewise, with another value for one input.
+Step portable_step(const Node& node, Layout layout, size_t input, Tensor replacement);
+
 /// A kernel that has the node's own operands, all in this layout.
 Step tuned_step(std::string_view name, std::unique_ptr<Kernel> kernel, const Node& node,
                 Layout layout = kPlain);
@@ -36,8 +39,11 @@ Step convolution_step(const Compiler& compiler, const Chain& chain);
 std::optional<Chain> transposed_convolution_chain(const Compiler& compiler, const Node& node,
                                                   Taken& taken);
 Step transposed_convolution_step(const Compiler& compiler, const Chain& chain);
+std::optional<Chain> group_norm_chain(const Compiler& compiler, const Node& node, Taken& taken);
+Step group_norm_step(const Compiler& compiler, const Chain& chain);
 
 MaybeStep attention_step(const Compiler& compiler, const Node& node);
+MaybeStep border_step(const Compiler& compiler, const Node& node);
 MaybeStep elementwise_step(const Compiler& compiler, const Node& node);
 MaybeStep global_pool_step(const Compiler& compiler, const Node& node);
 MaybeStep matmul_step(const Compiler& compiler, const Node& node);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "optimize/match.h"
 #include "optimize/rewrite.h"
@@ -50,19 +49,6 @@ struct PerChannel {
                        {column(builder, constant, 0), builder.integers({channels().value()})});
   }
 };
-
-bool varies_only_by_channel(const Tensor& data, const Dims& shape) {
-  if (data.element() != ElementType::kFloat32 || data.rank() > shape.size()) {
-    return false;
-  }
-  const size_t padding = shape.size() - data.rank();
-  for (size_t axis = 0; axis < data.rank(); ++axis) {
-    if (data.shape()[axis] != 1 && (axis + padding != 1 || shape[1] != data.shape()[axis])) {
-      return false;
-    }
-  }
-  return std::ranges::all_of(data.elements<float>(), [](float x) { return std::isfinite(x); });
-}
 
 std::optional<PerChannel> match_per_channel(const Node& node) {
   for (size_t side = 0; side < 2; ++side) {
