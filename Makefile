@@ -17,6 +17,7 @@ make clean      remove the build folder
 BUILD=$(BUILD)  the build folder
 VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
 JOBS=$(JOBS)  how many compilers run at once
+SUITE=applications  has `make bench` time whole onnxruntime programs
 WERROR=ON  makes compiler warnings errors
 endef
 
@@ -62,7 +63,7 @@ test-full: test setup-full
 
 bench: configure setup-full
 	$(compile) --target ferrule_python fma_peak
-	@$(built_python) -m bench $(ARGS)
+	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
 
 lint: configure setup-lint
 	$(python) tools/lint.py --build "$(BUILD)" --jobs $(JOBS) $(ARGS)

@@ -8,16 +8,11 @@ import sys
 from pathlib import Path
 
 from bench import compare, engines, machine
+from bench.arguments import parse, positive, require_built
 from bench.flops import count_flops
 from bench.models import model_path, weights_origin
 from bench.report import Report, Result
 from bench.workloads import WORKLOADS, Workload
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,31 +22,15 @@ def parse_arguments() -> argparse.Namespace:
         epilog='Example: make bench ARGS="resnet18 minilm-128 --threads 1"',
     )
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
-    add("-t", "--threads", type=positive, default=machine.usable_cores(), help="default: the cores")
     add("-b", "--batch", type=positive, default=1, help="default: 1")
-    add("-r", "--rounds", type=positive, default=7, help="default: 7")
     add("--json", type=Path, metavar="FILE", help="also save the results, with every round's time")
     add("--markdown", type=Path, metavar="FILE", help="also save the table")
-    add(
-        "--build",
-        type=Path,
-        default=os.environ.get("FERRULE_BUILD") or Path(__file__).parents[1] / "build/dev",
-        help="the build to time (default: $FERRULE_BUILD, else build/dev)",
-    )
 
-    arguments = parser.parse_args()
-    for name in arguments.workloads:
-        if name not in WORKLOADS:
-            parser.error(f"unknown workload {name!r}; the workloads are {', '.join(WORKLOADS)}")
-    if arguments.threads > machine.usable_threads():
-        parser.error(f"this process can run only {machine.usable_threads()} threads at once")
+    arguments = parse(parser, WORKLOADS)
     for path in filter(None, (arguments.json, arguments.markdown)):
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             parser.error(f"cannot write {path}")
-    for part in ("bin/fma_peak", "python/ferrule"):
-        if not (arguments.build / part).exists():
-            parser.error(f"there is no {part} in {arguments.build}: run `make bench`")
+    require_built(parser, arguments.build, "bin/fma_peak")
     return arguments
 
 
@@ -79,11 +58,9 @@ def save(path: Path | None, text: str) -> None:
 def main() -> int:
     arguments = parse_arguments()
     threads, batch, rounds = arguments.threads, arguments.batch, arguments.rounds
-    sys.path.insert(0, str(arguments.build / "python"))
-    os.environ["FERRULE_THREADS"] = str(threads)
     versions = {engine: engines.engine_module(engine).__version__ for engine in engines.MODULES}
 
-    workloads = [WORKLOADS[name] for name in arguments.workloads or WORKLOADS]
+    workloads = [WORKLOADS[name] for name in arguments.workloads]
     for workload in workloads:
         model_path(workload.model)
 

@@ -83,7 +83,7 @@ class Report:
             *(f"{r.title}: weights {r.weights}." for r in self.results if "seeded" in r.weights),
             *(f"**Mismatch.** {mismatch}." for mismatch in self.mismatches()),
         ]
-        table = _table([header, *map(self._row, self.results)])
+        table = markdown_table([header, *map(self._row, self.results)])
         return "\n".join([*table, "", *(f"- {note}" for note in notes)])
 
     def _row(self, result: Result) -> list[str]:
@@ -96,7 +96,7 @@ class Report:
         return [result.title, f"{result.flops / 1e9:.2f}", *times, *ratios, error]
 
 
-def _table(rows: list[list[str]]) -> list[str]:
+def markdown_table(rows: list[list[str]]) -> list[str]:
     """Markdown that also lines up in a terminal: the first column left, the others right."""
     first_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     cells = [[title.ljust(first_width), *map(str.rjust, rest, widths)] for title, *rest in rows]

@@ -13,9 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
+from bench import programs
 from bench.compare import relative_error
-
-PROGRAMS = Path(__file__).parent / "programs"
 
 # Python's own record of imports shows whether ONNX Runtime's native module was loaded.
 NATIVE_IMPORT = re.compile(
@@ -61,10 +60,7 @@ def run_program(program, *arguments):
 def run_model(model, *batches):
     """`run_program` for a model file and dictionaries of inputs. Results are "BATCH/OUTPUT"."""
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder) / f"{index}.npz" for index in range(len(batches))]
-        for file, feeds in zip(files, batches, strict=True):
-            np.savez(file, **feeds)
-        return run_program("run_model.py", model, *files)
+        return run_program(*programs.run_model(model, batches, Path(folder)))
 
 
 def _run(launcher, program, arguments):
@@ -76,7 +72,7 @@ def _run(launcher, program, arguments):
                 "-X",
                 "importtime",
                 *launcher,
-                PROGRAMS / program,
+                programs.PROGRAMS / program,
                 results,
                 *arguments,
             ],
