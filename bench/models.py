@@ -11,7 +11,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -22,11 +22,19 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import onnx
+from bench.conversions import CONVERSIONS, Original
 from bench.exports import BATCH_AND_SEQUENCE, EXPORTERS, WEIGHTS_KEY, export, export_classifier
 
 MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 PIPER_VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg")
+SENTENCES = [
+    "A cat is asleep on the windowsill.",
+    "Yes.",
+    "The launch was put off twice, first by high winds and then by a boat that had strayed into "
+    "the zone below the rocket's path, before it finally went ahead at dawn on Thursday.",
+    "Un café très serré, s'il vous plaît ☕",
+]
 
 
 def model_path(name: str) -> Path:
@@ -83,8 +91,24 @@ def imagenet_batch(photos: tuple[str, ...]) -> NDArray[np.float32]:
     return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
 
 
-def _minilm(path: Path) -> None:
-    shutil.copyfile(hf_hub_download(MINILM_REPOSITORY, "onnx/model.onnx"), path)
+def tokenize(
+    sentences: Sequence[str | tuple[str, ...]], length: int | None = None
+) -> dict[str, NDArray[np.int64]]:
+    """The inputs of MiniLM, padded to `length` or else to the longest sentence."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM_REPOSITORY, "tokenizer.json"))
+    tokenizer.enable_padding(length=length)
+    encodings = tokenizer.encode_batch(sentences)
+    return {
+        "input_ids": np.array([row.ids for row in encodings], np.int64),
+        "attention_mask": np.array([row.attention_mask for row in encodings], np.int64),
+        "token_type_ids": np.array([row.type_ids for row in encodings], np.int64),
+    }
+
+
+def _published(file: str, path: Path) -> None:
+    shutil.copyfile(hf_hub_download(MINILM_REPOSITORY, file), path)
 
 
 def _resnet18(path: Path) -> None:
@@ -189,8 +213,18 @@ def _unet(exporter: str, path: Path) -> None:
     export(module, {"image": photos}, "scores", weights, path, free_axes, exporter)
 
 
+def _converted(model: str, conversion: str, path: Path) -> None:
+    if model == "minilm":
+        original = Original(model_path(model), True, [tokenize([text]) for text in SENTENCES])
+    else:
+        photos = [{"x": imagenet_batch((photo,))} for photo in PHOTOS]
+        original = Original(model_path(model), False, photos)
+    CONVERSIONS[conversion](original, path)
+
+
 RECIPES: dict[str, Callable[[Path], None]] = {
-    "minilm": _minilm,
+    "minilm": partial(_published, "onnx/model.onnx"),
+    "minilm-published-8bit": partial(_published, "onnx/model_quantized.onnx"),
     "resnet18": _resnet18,
     "resnet50": _resnet50,
     "mobilenetv2": _mobilenetv2,
@@ -201,6 +235,12 @@ RECIPES: dict[str, Callable[[Path], None]] = {
         f"{name}-{exporter}": partial(recipe, exporter)
         for name, recipe in {"vit": _vit, "distilbert": _distilbert, "unet": _unet}.items()
         for exporter in EXPORTERS
+    },
+    **{
+        f"{model}-{conversion}": partial(_converted, model, conversion)
+        for model in ("minilm", "resnet18")
+        for conversion in CONVERSIONS
+        if model == "minilm" or conversion != "fused"
     },
 }
 

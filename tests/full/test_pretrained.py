@@ -10,22 +10,13 @@ import numpy as np
 import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 
 from bench.compare import relative_error
-from bench.models import MINILM_REPOSITORY, model_path, photo_path
+from bench.models import SENTENCES, model_path, photo_path, tokenize
 from bench.workloads import WORKLOADS
 
 PROVIDERS = ["cpu", "reference"]
 RESNETS = ["resnet18", "resnet50"]
-
-SENTENCES = [
-    "A cat is asleep on the windowsill.",
-    "Yes.",
-    "The launch was put off twice, first by high winds and then by a boat that had strayed into "
-    "the zone below the rocket's path, before it finally went ahead at dawn on Thursday.",
-    "Un café très serré, s'il vous plaît ☕",
-]
 
 
 @functools.cache
@@ -43,18 +34,6 @@ def expected_outputs(model, feeds):
 def assert_matches_onnxruntime(model, provider, feeds):
     outputs = ferrule_session(model, provider).run(None, feeds)
     assert relative_error(outputs, expected_outputs(model, feeds)) <= 1e-4
-
-
-def tokenize(sentences, length=None):
-    """Padded to `length`, or else to the longest sentence."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM_REPOSITORY, "tokenizer.json"))
-    tokenizer.enable_padding(length=length)
-    encodings = tokenizer.encode_batch(sentences)
-    return {
-        "input_ids": np.array([row.ids for row in encodings], np.int64),
-        "attention_mask": np.array([row.attention_mask for row in encodings], np.int64),
-        "token_type_ids": np.array([row.type_ids for row in encodings], np.int64),
-    }
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
