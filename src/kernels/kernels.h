@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-// Float32 kernels over plain pointers and sizes. What holds for all of them:
+// Kernels over plain pointers and sizes. What holds for all of them:
 //
 // - Sizes and strides count elements. Any size may be zero.
 // - Inputs and outputs need only the alignment of an element, and nothing outside them is touched.

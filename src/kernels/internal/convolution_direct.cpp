@@ -157,7 +157,21 @@ void point_at_taps(const ConvolutionShape& shape, const WindowAxis width, const 
   }
 }
 
-void run(const Primitives& simd, Team& team, const Convolution& problem, std::byte* memory) {
+void run(const Primitives& simd, Team& team, const Convolution& problem, std::byte* scratch) {
+  for_each_direct_product(simd, team, problem, scratch,
+                          [&](Product product, int64_t pixel, int64_t channel, int /*seat*/) {
+                            product.c = problem.output + pixel * problem.output_stride + channel;
+                            product.c_stride = problem.output_stride;
+                            product.epilogue = epilogue_from(problem.epilogue, pixel, channel);
+                            multiply_in_slices(simd, product);
+                          });
+}
+
+}  // namespace
+
+void for_each_direct_product(const Primitives& simd, Team& team, const Convolution& problem,
+                             std::byte* memory,
+                             FunctionRef<void(Product, int64_t, int64_t, int)> multiply) {
   const ConvolutionShape& shape = problem.shape;
   const Reading reading(shape);
   const Scratch scratch(shape, reading, team.size(), memory);
@@ -183,21 +197,15 @@ void run(const Primitives& simd, Team& team, const Convolution& problem, std::by
         together > 1 ? Product{block.rows, block.columns} : tiling.product(index, problem.weights);
     product.a = {table, reading.segment_depth, reading.segments, block.rows};
     product.panel_stride = depth * simd.panel_width;
-    product.c_stride = problem.output_stride;
     for (int64_t group = block.product * together; group < (block.product + 1) * together;
          ++group) {
-      const int64_t channel = group * columns + block.column;
       product.a_offset = group * reading.segment_depth;
       product.b =
           problem.weights + group * packed_floats(simd, depth, columns) + block.column * depth;
-      product.c = problem.output + block.row * problem.output_stride + channel;
-      product.epilogue = epilogue_from(problem.epilogue, block.row, channel);
-      multiply_in_slices(simd, product);
+      multiply(product, block.row, group * columns + block.column, seat);
     }
   });
 }
-
-}  // namespace
 
 const ConvolutionSteps kDirectSteps = {packed_size, pack, scratch_bytes, run};
 

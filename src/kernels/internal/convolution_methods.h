@@ -19,6 +19,13 @@ struct ConvolutionSteps {
   void (*run)(const Primitives& simd, Team& team, const Convolution& problem, std::byte* scratch);
 };
 
+/// The direct method without its last step. Calls `multiply(product, pixel, channel, seat)` for
+/// each block of the output, which starts at that pixel and channel. The product lacks c and the
+/// epilogue.
+void for_each_direct_product(const Primitives& simd, Team& team, const Convolution& problem,
+                             std::byte* memory,
+                             FunctionRef<void(Product, int64_t, int64_t, int)> multiply);
+
 extern const ConvolutionSteps kDirectSteps;
 extern const ConvolutionSteps kDepthwiseSteps;
 extern const ConvolutionSteps kWinograd2Steps;

@@ -4,6 +4,7 @@
 
 #include "kernels/activation.h"
 #include "kernels/elementwise.h"
+#include "kernels/integer_convolution.h"
 #include "kernels/window.h"
 
 // The layer has two halves. The primitives in simd/ are serial loops over vectors, compiled once
@@ -46,6 +47,24 @@ struct Product {
   int64_t c_stride = 0;
   float alpha = 1;
   Epilogue epilogue;  ///< With its residual stride spelled out.
+  /// Each element of a and b is a pair of int16 in the guise of a float, and a multiplication sums
+  /// two products. Then c and the residual are int32, and there is no alpha, bias or activation.
+  bool is_paired = false;
+};
+
+/// Dense int32 sums in the guise of floats, which may be overwritten, and where their results go.
+struct SumBlock {
+  float* sums = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  void* output = nullptr;
+  int64_t output_stride = 0;
+};
+
+/// The least and the greatest of some elements and zero. Both are NaN if an element is.
+struct Extent {
+  float low;
+  float high;
 };
 
 /// The outputs [begin, end) of one output row, for a window over one dense channels-last image.
@@ -106,6 +125,16 @@ struct Primitives {
 
   void (*activate)(const Activation& activation, const float* input, int64_t count, float* output);
   void (*combine)(Arithmetic operation, Operand a, Operand b, int64_t count, float* output);
+
+  void (*quantize)(const Quantization& quantization, const float* input, int64_t count,
+                   uint8_t* output);
+  void (*dequantize)(const Quantization& quantization, const uint8_t* input, int64_t count,
+                     float* output);
+  void (*quantize_and_back)(const Quantization& there, const Quantization& back, const float* input,
+                            int64_t count, float* output);
+  Extent (*extent)(const float* input, int64_t count);
+  /// The residual's stride is spelled out.
+  void (*rescale)(const Rescaling& rescaling, const SumBlock& block);
 
   void (*softmax)(const float* input, int64_t count, float* output);
   /// Turns a block of scores, plus the mask if there is one, into exp(score - running maximum).

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/simd/elementwise.h"
+#include "kernels/simd/integers.h"
 #include "kernels/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -60,6 +61,14 @@ struct Sums {
       }
     }
   }
+
+  /// Dense [kRows, kVectors * kLanes], for code that is shared among the shapes of tile.
+  HWY_INLINE auto spilled() {
+    std::array<float, size_t{kRows} * kVectors * kLanes> floats;
+    for_each([&](Vector& sum, int row, int v)
+                 FERRULE_LAMBDA { store(sum, &floats[(row * kVectors + v) * kLanes]); });
+    return floats;
+  }
 };
 
 /// Asks for the lines that the epilogue will need, while there is a whole tile's work to hide that.
@@ -75,7 +84,7 @@ HWY_INLINE void prefetch_tile(const float* first, int64_t stride) {
 }
 
 /// The micro-kernel. A tile wider than a panel reads neighbouring panels side by side.
-template <int kRows, int kVectors>
+template <bool kPaired, int kRows, int kVectors>
 HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
   // Two tall tiles cover the next panel between them. A low one may be alone, and covers it all.
   // Panels that are read side by side are streams enough for the processor's own prefetcher.
@@ -98,7 +107,11 @@ HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
     const auto step = [&](int64_t k) FERRULE_LAMBDA {
       sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
         const float* weights = b + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes;
-        sum = hn::MulAdd(splat(a[row][k]), load(weights), sum);
+        if constexpr (kPaired) {
+          sum = add_pair_products(splat(a[row][k]), load(weights), sum);
+        } else {
+          sum = hn::MulAdd(splat(a[row][k]), load(weights), sum);
+        }
       });
       b += kPanelWidth;
     };
@@ -142,10 +155,7 @@ template <int kRows, int kVectors>
 HWY_INLINE void finish_tile(const Walk& walk, Sums<kRows, kVectors>& sums) {
   const Product& product = walk.product;
   if (HWY_UNLIKELY(walk.columns < kVectors * kLanes)) {
-    float spilled[kRows * kVectors * kLanes];
-    sums.for_each([&](Vector& sum, int row, int v)
-                      FERRULE_LAMBDA { store(sum, spilled + (row * kVectors + v) * kLanes); });
-    return finish_ragged_tile(walk, spilled, kVectors * kLanes, kRows);
+    return finish_ragged_tile(walk, sums.spilled().data(), kVectors * kLanes, kRows);
   }
   if (HWY_UNLIKELY(product.alpha != 1)) {
     sums.for_each([&](Vector& sum, int, int)
@@ -174,8 +184,27 @@ HWY_INLINE void finish_tile(const Walk& walk, Sums<kRows, kVectors>& sums) {
                     FERRULE_LAMBDA { store(sum, output + row * stride + v * kLanes); });
 }
 
+/// A tile of a paired product has no epilogue but the sums of earlier slices.
+inline HWY_NOINLINE void finish_paired_tile(const Walk& walk, const float* sums, int64_t stride,
+                                            int64_t rows) {
+  const Product& product = walk.product;
+  for_each_vector(walk.columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    const float* earlier = walk.residual;
+    const int64_t earlier_stride = product.epilogue.residual_stride;
+    float* output = walk.output + i;
+    const int64_t output_stride = product.c_stride;
+    for (int64_t row = 0; row < rows; ++row) {
+      Vector value = load(sums + row * stride + i);
+      if (earlier != nullptr) {
+        value = add_integers(value, lanes.load(earlier + row * earlier_stride + i));
+      }
+      lanes.store(value, output + row * output_stride);
+    }
+  });
+}
+
 /// Computes the walk's next `count` tiles.
-template <int kRows, int kVectors>
+template <bool kPaired, int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
   const Product& product = walk.product;
   for (; count > 0; --count) {
@@ -184,9 +213,13 @@ HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
       prefetch_tile<kRows, kVectors>(walk.residual, product.epilogue.residual_stride);
     }
     Sums<kRows, kVectors> sums;
-    sum_tile(walk, sums);
-    finish_tile(walk, sums);
-    walk.activation.second_pass(walk.output, product.c_stride, kRows, walk.columns);
+    sum_tile<kPaired>(walk, sums);
+    if constexpr (kPaired) {
+      finish_paired_tile(walk, sums.spilled().data(), kVectors * kLanes, kRows);
+    } else {
+      finish_tile(walk, sums);
+      walk.activation.second_pass(walk.output, product.c_stride, kRows, walk.columns);
+    }
     walk.table += kRows;
     walk.output += kRows * product.c_stride;
     if (walk.residual != nullptr) {
@@ -196,22 +229,23 @@ HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
 }
 
 /// Calls the `multiply_tiles` for tiles of `rows` x `vectors`, which are at most kRows x kVectors.
-template <int kRows = kTileRows, int kVectors = kPanelVectors>
+template <bool kPaired, int kRows = kTileRows, int kVectors = kPanelVectors>
 HWY_INLINE void multiply_tiles_of(int64_t rows, int64_t vectors, Walk& walk, int64_t count) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) {
-      return multiply_tiles_of<kRows, kVectors - 1>(rows, vectors, walk, count);
+      return multiply_tiles_of<kPaired, kRows, kVectors - 1>(rows, vectors, walk, count);
     }
   }
   if constexpr (kRows > 1) {
     if (rows < kRows) {
-      return multiply_tiles_of<kRows - 1, kVectors>(rows, kVectors, walk, count);
+      return multiply_tiles_of<kPaired, kRows - 1, kVectors>(rows, kVectors, walk, count);
     }
   }
-  multiply_tiles<kRows, kVectors>(walk, count);
+  multiply_tiles<kPaired, kRows, kVectors>(walk, count);
 }
 
-inline void multiply(const Product& product) {
+template <bool kPaired>
+void multiply_panels(const Product& product) {
   if (product.rows == 0) {
     return;
   }
@@ -220,8 +254,8 @@ inline void multiply(const Product& product) {
 
   if (product.rows <= kStreamingRows) {
     constexpr int kVectors = kStreams * kPanelVectors;
-    const auto kernel =
-        product.rows == 1 ? multiply_tiles<1, kVectors> : multiply_tiles<kStreamingRows, kVectors>;
+    const auto kernel = product.rows == 1 ? multiply_tiles<kPaired, 1, kVectors>
+                                          : multiply_tiles<kPaired, kStreamingRows, kVectors>;
     walk.columns = int64_t{kVectors} * kLanes;
     for (; column + walk.columns <= product.columns; column += walk.columns) {
       walk.start_at(column);
@@ -246,11 +280,15 @@ inline void multiply(const Product& product) {
 
     const int64_t vectors = ceil_div(walk.columns, kLanes);
     if (tall_tiles > 0) {
-      multiply_tiles_of(low_rows + 1, vectors, walk, tall_tiles);
+      multiply_tiles_of<kPaired>(low_rows + 1, vectors, walk, tall_tiles);
     }
-    multiply_tiles_of(low_rows, vectors, walk, tiles - tall_tiles);
+    multiply_tiles_of<kPaired>(low_rows, vectors, walk, tiles - tall_tiles);
     walk.panel = next;
   }
+}
+
+inline void multiply(const Product& product) {
+  product.is_paired ? multiply_panels<true>(product) : multiply_panels<false>(product);
 }
 
 inline void fill_panel(const float* input, int64_t input_stride, int64_t depth, int64_t columns,

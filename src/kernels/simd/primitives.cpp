@@ -3,6 +3,7 @@
 #include "kernels/simd/depthwise.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/multiply.h"
+#include "kernels/simd/quantization.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/transposition.h"
 #include "kernels/simd/windows.h"
@@ -25,6 +26,11 @@ extern constinit const Primitives kPrimitives = {
     .average_columns = average_columns,
     .activate = activate,
     .combine = combine,
+    .quantize = quantize,
+    .dequantize = dequantize,
+    .quantize_and_back = quantize_and_back,
+    .extent = extent,
+    .rescale = rescale,
     .softmax = softmax,
     .softmax_step = softmax_step,
     .normalize = normalize,

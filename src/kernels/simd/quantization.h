@@ -1,0 +1,139 @@
+#pragma once
+
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/integers.h"
+#include "kernels/simd/vector.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::kernels::FERRULE_ISA {
+
+/// Converts between numbers and their codes, which it holds as floats from 0 to 255. An int8 code
+/// is 128 more than its value here, and has its top bit flipped on the way to and from memory.
+class Coder {
+ public:
+  HWY_INLINE explicit Coder(const Quantization& quantization)
+      : flip_(quantization.is_signed ? 0x80 : 0),
+        scale_(splat(quantization.scale)),
+        zero_(splat(static_cast<float>(quantization.zero + flip_))) {}
+
+  HWY_INLINE Vector code_of(Vector number) const {
+    // A sum this large has no bits for a fraction. What it garbles is out of range anyway.
+    const Vector rounder = splat(1.5F / std::numeric_limits<float>::epsilon());
+    const Vector code = hn::Sub(hn::Add(hn::Div(number, scale_), rounder), hn::Sub(rounder, zero_));
+    return hn::Min(hn::IfThenElseZero(hn::Gt(code, zeros()), code), splat(UINT8_MAX));
+  }
+
+  HWY_INLINE Vector number_of(Vector code) const { return hn::Mul(hn::Sub(code, zero_), scale_); }
+
+  HWY_INLINE Vector read(const uint8_t* source, AllLanes /*lanes*/) const {
+    return load_bytes(source, flip_);
+  }
+
+  HWY_INLINE Vector read(const uint8_t* source, SomeLanes lanes) const {
+    uint8_t bytes[kLanes] = {};
+    std::memcpy(bytes, source, std::min<size_t>(lanes.count, kLanes));
+    return load_bytes(bytes, flip_);
+  }
+
+  HWY_INLINE void write(Vector code, uint8_t* target, AllLanes /*lanes*/) const {
+    store_bytes(code, flip_, target);
+  }
+
+  HWY_INLINE void write(Vector code, uint8_t* target, SomeLanes lanes) const {
+    uint8_t bytes[kLanes];
+    store_bytes(code, flip_, bytes);
+    std::memcpy(target, bytes, std::min<size_t>(lanes.count, kLanes));
+  }
+
+ private:
+  uint8_t flip_;
+  Vector scale_;
+  Vector zero_;
+};
+
+inline void quantize(const Quantization& quantization, const float* input, int64_t count,
+                     uint8_t* output) {
+  const Coder coder(quantization);
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    coder.write(coder.code_of(lanes.load(input + i)), output + i, lanes);
+  });
+}
+
+inline void dequantize(const Quantization& quantization, const uint8_t* input, int64_t count,
+                       float* output) {
+  const Coder coder(quantization);
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    lanes.store(coder.number_of(coder.read(input + i, lanes)), output + i);
+  });
+}
+
+inline void quantize_and_back(const Quantization& there, const Quantization& back,
+                              const float* input, int64_t count, float* output) {
+  const Coder encoder(there);
+  const Coder decoder(back);
+  map_block({input, output, 0, 1, count},
+            [&](Vector x) FERRULE_LAMBDA { return decoder.number_of(encoder.code_of(x)); });
+}
+
+inline Extent extent(const float* input, int64_t count) {
+  Vector low = zeros();
+  Vector high = zeros();
+  Vector nan = zeros();  // All bits are set, which is a NaN too, in a lane that has met one.
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    const Vector x = lanes.load(input + i);
+    low = hn::Min(low, x);
+    high = hn::Max(high, x);
+    nan = hn::Or(nan, hn::VecFromMask(kFloats, hn::IsNaN(x)));
+  });
+  const float zero_or_nan = sum_of_lanes(nan);
+  return {zero_or_nan - hn::GetLane(hn::MaxOfLanes(kFloats, hn::Neg(low))),
+          zero_or_nan + hn::GetLane(hn::MaxOfLanes(kFloats, high))};
+}
+
+/// All that comes before the activation, for one row.
+HWY_INLINE void scale_row(const Rescaling rescaling, const float* sums, const float* residual,
+                          int64_t count, float* output) {
+  const Operand scales = rescaling.scales;
+  const float* bias = rescaling.epilogue.bias;
+  const auto* offsets = reinterpret_cast<const float*>(rescaling.offsets);
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    Vector value = lanes.load(sums + i);
+    if (offsets != nullptr) {
+      value = add_integers(value, lanes.load(offsets + i));
+    }
+    if (scales.data != nullptr) {
+      const Vector scale = scales.is_scalar ? splat(*scales.data) : lanes.load(scales.data + i);
+      value = hn::Mul(integers_to_floats(value), scale);
+    }
+    if (bias != nullptr) {
+      value = hn::Add(value, lanes.load(bias + i));
+    }
+    if (residual != nullptr) {
+      value = hn::Add(value, lanes.load(residual + i));
+    }
+    lanes.store(value, output + i);
+  });
+}
+
+inline void rescale(const Rescaling& rescaling, const SumBlock& block) {
+  const Epilogue& epilogue = rescaling.epilogue;
+  const bool quantizes = rescaling.quantization != nullptr;
+  float* values = quantizes ? block.sums : static_cast<float*>(block.output);
+  const int64_t stride = quantizes ? block.columns : block.output_stride;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* residual =
+        epilogue.residual != nullptr ? epilogue.residual + row * epilogue.residual_stride : nullptr;
+    scale_row(rescaling, block.sums + row * block.columns, residual, block.columns,
+              values + row * stride);
+  }
+  if (epilogue.activation.kind != Activation::kNone) {
+    activate_block(epilogue.activation, {values, values, stride, block.rows, block.columns});
+  }
+  for (int64_t row = 0; quantizes && row < block.rows; ++row) {
+    quantize(*rescaling.quantization, values + row * stride, block.columns,
+             static_cast<uint8_t*>(block.output) + row * block.output_stride);
+  }
+}
+
+}  // namespace ferrule::kernels::FERRULE_ISA
+HWY_AFTER_NAMESPACE();
