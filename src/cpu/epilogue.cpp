@@ -19,14 +19,6 @@ std::optional<float> clip_bound(const Compiler& compiler, const Value* bound, fl
   return static_cast<float>(data->number());
 }
 
-/// What an Add node adds to `value`, or null if it is no such node.
-const Value* addend(const Node* node, const Value* value) {
-  if (node == nullptr || node->op != "Add") {
-    return nullptr;
-  }
-  return node->input(node->input(0) == value ? 1 : 0);
-}
-
 bool is_bias(const Tensor* data, const Value& result, int64_t columns) {
   const size_t least_rank = result.type.shape ? result.type.shape->size() : 1;
   return data != nullptr && data->rank() >= 1 && data->rank() <= least_rank &&
@@ -75,6 +67,13 @@ std::optional<Activation> activation_of(const Compiler& compiler, const Node& no
   return std::nullopt;
 }
 
+const Value* partner(const Node* node, std::string_view op, const Value* value) {
+  if (node == nullptr || node->op != op) {
+    return nullptr;
+  }
+  return node->input(node->input(0) == value ? 1 : 0);
+}
+
 Step Chain::step(Layout input_layout, Layout layout) const {
   return {.nodes = nodes,
           .inputs = {{head().input(0), input_layout}, {bias}, {residual, layout}},
@@ -90,12 +89,12 @@ void extend_chain(const Compiler& compiler, Chain& chain, std::optional<int64_t>
   };
   const auto take_next = [&] { taken.insert(chain.nodes.emplace_back(next())); };
 
-  const Value* added = addend(next(), chain.result());
+  const Value* added = partner(next(), "Add", chain.result());
   if (chain.bias == nullptr && columns &&
       is_bias(compiler.weight(added), *chain.result(), *columns)) {
     chain.bias = added;
     take_next();
-    added = addend(next(), chain.result());
+    added = partner(next(), "Add", chain.result());
   }
   if (added != nullptr && added->type.shape && added->type == chain.result()->type) {
     chain.residual = added;

@@ -12,6 +12,9 @@ namespace ferrule::cpu {
 /// The activation that a float32 node computes, if the kernels have it.
 std::optional<kernels::Activation> activation_of(const Compiler& compiler, const Node& node);
 
+/// What a node of this binary operator combines `value` with, or null if it is no such node.
+const Value* partner(const Node* node, std::string_view op, const Value* value);
+
 /// A product or a convolution, and the nodes after it that its kernel can do while a tile of the
 /// result is still in cache: activation(result + bias + residual).
 struct Chain {
@@ -19,6 +22,9 @@ struct Chain {
   const Value* bias = nullptr;
   const Value* residual = nullptr;
   kernels::Activation activation;
+  /// Integer sums first become (sums + offsets) * scales.
+  const Value* offsets = nullptr;
+  const Value* scales = nullptr;
 
   const Node& head() const { return *nodes.front(); }
   const Value* result() const { return nodes.back()->output(0); }

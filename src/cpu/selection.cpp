@@ -15,15 +15,21 @@ struct ChainKernel {
   std::string_view op;
   std::optional<Chain> (*begin)(const Compiler&, const Node&, Taken&);
   Step (*step)(const Compiler&, const Chain&);
+  ElementSet elements = {ElementType::kFloat32};  ///< Of the first input.
 };
+
+constexpr ElementSet kBytes = {ElementType::kInt8, ElementType::kUint8};
 
 constexpr auto kChainKernels = std::to_array<ChainKernel>({
     {"Conv", convolution_chain, convolution_step},
+    {"ConvInteger", integer_chain, integer_step, kBytes},
     {"ConvTranspose", transposed_convolution_chain, transposed_convolution_step},
     {"Gemm", linear_chain, linear_step},
     {"GroupNormalization", group_norm_chain, group_norm_step},
     {"InstanceNormalization", group_norm_chain, group_norm_step},
     {"MatMul", linear_chain, linear_step},
+    {"MatMulInteger", integer_chain, integer_step, kBytes},
+    {"QuantizeLinear", quantize_chain, quantize_step},
 });
 
 struct NodeKernel {
@@ -35,6 +41,8 @@ struct NodeKernel {
 constexpr auto kNodeKernels = std::to_array<NodeKernel>({
     {"AveragePool", pool_step},
     {"Concat", parts_step},
+    {"DequantizeLinear", dequantize_step},
+    {"DynamicQuantizeLinear", dynamic_quantize_step},
     {"GRU", recurrent_step, false},
     {"GlobalAveragePool", global_pool_step},
     {"LSTM", recurrent_step, false},
@@ -76,7 +84,8 @@ void select_tuned_steps(Compiler& compiler) {
   Taken taken;
   for (const Node* node : compiler.nodes()) {
     for (const ChainKernel& kernel : kChainKernels) {
-      if (kernel.op != node->op || node->output(0) == nullptr || !is_float32(node->input(0))) {
+      if (kernel.op != node->op || node->output(0) == nullptr ||
+          !kernel.elements.has(node->input(0)->type.element)) {
         continue;
       }
       if (const std::optional<Chain> chain = kernel.begin(compiler, *node, taken)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/steps/quantization.h"
 #include "cpu/steps/spatial.h"
 #include "cpu/steps/steps.h"
 #include "kernels/pooling.h"
@@ -16,6 +17,8 @@ class Pool final : public Kernel {
   Pool(const kernels::Kernels& simd, const Node& node)
       : simd_(simd),
         window_(Window::for_pool(node.attributes)),
+        has_bytes_(is_bytes(node.input(0))),
+        codes_{.is_signed = is_int8(node.input(0))},
         kind_(node.op == "MaxPool"                        ? PoolingKind::kMax
               : node.attributes.flag("count_include_pad") ? PoolingKind::kAverageCountingPadding
                                                           : PoolingKind::kAverage) {}
@@ -24,6 +27,9 @@ class Pool final : public Kernel {
     const Shape& input = geometry.inputs[0];
     const auto [height, width] = as_image(window_.resolve(spatial_sizes(input)));
     const kernels::Pooling sizes{kind_, input[0], input.back(), height, width};
+    if (has_bytes_) {
+      return bind_bytes(sizes, element_count(input), element_count(geometry.outputs[0]));
+    }
     return make_routine(0, [this, sizes](const Call& call) {
       kernels::Pooling problem = sizes;
       problem.input = call.input(0);
@@ -33,8 +39,24 @@ class Pool final : public Kernel {
   }
 
  private:
+  /// The greatest of some bytes is found among the floats that they equal.
+  std::unique_ptr<Routine> bind_bytes(const kernels::Pooling& sizes, int64_t inputs,
+                                      int64_t outputs) const {
+    return make_routine((inputs + outputs) * sizeof(float), [=, this](const Call& call) {
+      auto* floats = reinterpret_cast<float*>(call.scratch);
+      kernels::Pooling problem = sizes;
+      problem.input = floats;
+      problem.output = floats + inputs;
+      kernels::dequantize(simd_, call.team, codes_, call.input<uint8_t>(0), inputs, floats);
+      kernels::pool(simd_, call.team, problem);
+      kernels::quantize(simd_, call.team, codes_, problem.output, outputs, call.output<uint8_t>());
+    });
+  }
+
   const kernels::Kernels& simd_;
   Window window_;
+  bool has_bytes_;
+  kernels::Quantization codes_;
   PoolingKind kind_;
 };
 
@@ -56,7 +78,7 @@ class GlobalAverage final : public Kernel {
 
 bool is_channels_last_image(const Compiler& compiler, const Value* value) {
   const size_t rank = known_rank(value);
-  return is_float32(value) && (rank == 3 || rank == 4) && compiler.layout(value) == Layout{rank};
+  return (rank == 3 || rank == 4) && compiler.layout(value) == Layout{rank};
 }
 
 bool reduces_spatial_axes(const Compiler& compiler, const Node& node) {
@@ -75,15 +97,17 @@ bool reduces_spatial_axes(const Compiler& compiler, const Node& node) {
 }  // namespace
 
 MaybeStep pool_step(const Compiler& compiler, const Node& node) {
-  if (!is_channels_last_image(compiler, node.input(0)) || node.output(1) != nullptr) {
+  const Value* input = node.input(0);
+  if (!(is_float32(input) || is_bytes(input)) || !is_channels_last_image(compiler, input) ||
+      node.output(1) != nullptr) {
     return std::nullopt;
   }
   return tuned_step("pool", std::make_unique<Pool>(compiler.simd(), node), node,
-                    compiler.layout(node.input(0)));
+                    compiler.layout(input));
 }
 
 MaybeStep global_pool_step(const Compiler& compiler, const Node& node) {
-  if (!is_channels_last_image(compiler, node.input(0)) ||
+  if (!is_float32(node.input(0)) || !is_channels_last_image(compiler, node.input(0)) ||
       (node.op == "ReduceMean" && !reduces_spatial_axes(compiler, node))) {
     return std::nullopt;
   }

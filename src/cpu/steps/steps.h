@@ -41,9 +41,15 @@ std::optional<Chain> transposed_convolution_chain(const Compiler& compiler, cons
 Step transposed_convolution_step(const Compiler& compiler, const Chain& chain);
 std::optional<Chain> group_norm_chain(const Compiler& compiler, const Node& node, Taken& taken);
 Step group_norm_step(const Compiler& compiler, const Chain& chain);
+std::optional<Chain> integer_chain(const Compiler& compiler, const Node& node, Taken& taken);
+Step integer_step(const Compiler& compiler, const Chain& chain);
+std::optional<Chain> quantize_chain(const Compiler& compiler, const Node& node, Taken& taken);
+Step quantize_step(const Compiler& compiler, const Chain& chain);
 
 MaybeStep attention_step(const Compiler& compiler, const Node& node);
 MaybeStep border_step(const Compiler& compiler, const Node& node);
+MaybeStep dequantize_step(const Compiler& compiler, const Node& node);
+MaybeStep dynamic_quantize_step(const Compiler& compiler, const Node& node);
 MaybeStep elementwise_step(const Compiler& compiler, const Node& node);
 MaybeStep global_pool_step(const Compiler& compiler, const Node& node);
 MaybeStep matmul_step(const Compiler& compiler, const Node& node);

@@ -1,0 +1,155 @@
+"""The tuned 8-bit steps give the very bits that the portable kernels give, one node at a time."""
+
+import numpy as np
+import pytest
+from harness import assert_same, by_onnx, check, make_model, run, steps_of
+from onnx.helper import make_node as node
+
+from onnx import TensorProto
+
+BYTES = [np.uint8, np.int8]
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def codes(random, dtype, *shape):
+    limits = np.iinfo(dtype)
+    return random.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+
+
+def reals(random, *shape, size=1.0):
+    return np.asarray(size * random.standard_normal(shape), np.float32)
+
+
+def kernels_of(nodes, feeds, constants, outputs=("y",)):
+    """Checks the results, with fixed and with symbolic sizes, and lists the kernels that ran."""
+    for symbolic in (True, False):
+        model = make_model(nodes, feeds, outputs, constants, symbolic=symbolic)
+        results, steps = steps_of(model, feeds)
+        assert_same(results, run(model, feeds, "reference"), rtol=0, atol=0)
+    return [kernel for _, kernel in steps if not kernel.startswith("to channels")]
+
+
+def dynamic(op, **attributes):
+    """What quantize_dynamic writes, with a residual and an activation after it."""
+    return [
+        node("DynamicQuantizeLinear", ["x"], ["q", "scale", "zero"]),
+        node(op, ["q", "w", "zero", "w_zero"], ["sums"], **attributes),
+        node("Cast", ["sums"], ["real"], to=TensorProto.FLOAT),
+        node("Mul", ["scale", "w_scale"], ["scales"]),
+        node("Mul", ["real", "scales"], ["scaled"]),
+        node("Add", ["bias", "scaled"], ["biased"]),
+        node("Add", ["biased", "residual"], ["sum"]),
+        node("Relu", ["sum"], ["y"]),
+    ]
+
+
+@pytest.mark.parametrize("dtype", BYTES)
+@pytest.mark.parametrize("channels", [(), (37,)])
+def test_a_dynamically_quantised_layer_is_one_product(random, dtype, channels):
+    feeds = {"x": reals(random, 2, 9, 801), "residual": reals(random, 2, 9, 37)}
+    constants = {
+        "w": codes(random, dtype, 801, 37),
+        "w_zero": codes(random, dtype, *channels),
+        "w_scale": reals(random, *channels, size=0.001),
+        "bias": reals(random, 37),
+    }
+    kernels = kernels_of(dynamic("MatMulInteger"), feeds, constants)
+    assert kernels == ["quantize", "arithmetic", "integer product"]
+
+
+@pytest.mark.parametrize(("groups", "image"), [(1, (7, 6)), (2, (7, 6)), (6, (7, 6)), (1, (30,))])
+def test_a_dynamically_quantised_convolution_is_one_step(random, groups, image):
+    ones = [1] * len(image)
+    feeds = {"x": reals(random, 2, 6, *image), "residual": reals(random, 2, 6, *image)}
+    constants = {
+        "w": codes(random, np.uint8, 6, 6 // groups, *[3] * len(image)),
+        "w_zero": codes(random, np.uint8, 6),
+        "w_scale": reals(random, 6, *ones, size=0.01),
+        "bias": reals(random, 1, 6, *ones),
+    }
+    kernels = kernels_of(dynamic("ConvInteger", group=groups, pads=ones * 2), feeds, constants)
+    assert kernels == ["quantize", "arithmetic", "integer convolution"]
+
+
+@pytest.mark.parametrize("operand", ["w_scale", "bias"])
+@pytest.mark.parametrize("shape", [(5,), (5, 1), (5, 1, 1, 1), (1, 1, 1, 1, 1)])
+def test_an_operand_along_another_axis_is_not_taken_for_one_per_channel(random, operand, shape):
+    feeds = {"x": reals(random, 5, 5, 5, 5), "residual": reals(random, 5, 5, 5, 5)}
+    constants = {"w": codes(random, np.int8, 5, 5, 1, 1), "w_zero": np.int8(3)}
+    constants |= {"w_scale": np.float32(0.01), "bias": reals(random, 5, 1, 1)}
+    constants[operand] = reals(random, *shape)
+    assert "integer convolution" in kernels_of(dynamic("ConvInteger"), feeds, constants)
+
+
+@pytest.mark.parametrize("dtype", BYTES)
+def test_a_statically_quantised_network_stays_channels_last(random, dtype):
+    nodes = [
+        node("QuantizeLinear", ["x", "s", "z"], ["q"]),
+        node("QLinearConv", ["q", "s", "z", "w", "ws", "wz", "t", "u", "b"], ["c"], strides=[2, 1]),
+        node("MaxPool", ["c"], ["p"], kernel_shape=[3, 3], pads=[1] * 4),
+        node("DequantizeLinear", ["p", "t", "u"], ["d"]),
+        node("QuantizeLinear", ["d", "s", "z"], ["e"]),
+        node("DequantizeLinear", ["e", "t", "u"], ["y"]),
+    ]
+    constants = {"s": np.float32(0.02), "t": np.float32(0.05), "z": dtype(100), "u": dtype(60)}
+    constants |= {
+        "w": codes(random, np.int8, 21, 3, 3, 3),
+        "ws": abs(reals(random, 21, size=0.003)),
+        "wz": codes(random, np.int8, 21),
+        "b": random.integers(-9999, 9999, 21, np.int32),
+    }
+    feeds = {"x": reals(random, 2, 3, 12, 11)}
+    expected = ["quantize", "integer convolution", "pool", "dequantize", "quantize and back"]
+    assert kernels_of(nodes, feeds, constants) == expected
+    _, steps = steps_of(make_model(nodes, feeds, constants=constants), feeds)
+    assert sum(kernel.startswith("to channels") for _, kernel in steps) == 2
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((3, 12, 7, 33), (3, 12, 33, 19)),
+        ((40, 1, 7, 5), (2, 5, 19)),
+        ((2, 7, 6), (6, 19)),
+        ((6,), (2, 6, 19)),
+        ((2, 7, 0), (2, 0, 19)),
+    ],
+)
+@pytest.mark.parametrize("dtype", BYTES)
+def test_both_operands_of_a_product_may_come_at_run_time(random, dtype, left, right):
+    nodes = [node("QLinearMatMul", ["a", "s", "az", "b", "s", "bz", "t", "bz"], ["y"])]
+    feeds = {"a": codes(random, np.uint8, *left), "b": codes(random, dtype, *right)}
+    feeds |= {"az": np.array(131, np.uint8), "bz": np.array(70, dtype)}
+    constants = {"s": np.float32(0.02), "t": np.float32(0.3)}
+    assert kernels_of(nodes, feeds, constants) == ["integer product"]
+
+
+def test_values_inside_a_chain_are_still_made_when_they_are_outputs(random):
+    feeds = {"x": reals(random, 3, 20), "residual": reals(random, 3, 4)}
+    constants = {"w": codes(random, np.int8, 20, 4), "w_zero": np.int8(0)}
+    constants |= {"w_scale": np.float32(0.01), "bias": reals(random, 4)}
+    for inner in ("q", "zero", "sums", "real", "scaled", "biased"):
+        kernels = kernels_of(dynamic("MatMulInteger"), feeds, constants, ("y", inner))
+        assert "integer product" in kernels
+
+
+def test_equal_bytes_are_packed_apart_when_they_stand_for_other_weights(random):
+    weights = codes(random, np.uint8, 200, 100)
+    constants = {"u": weights, "s": weights.view(np.int8), "z": np.uint8(9)}
+    nodes = [
+        node("MatMulInteger", ["x", "u"], ["unsigned"]),
+        node("MatMulInteger", ["x", "s"], ["signed"]),
+        node("MatMulInteger", ["x", "u", "", "z"], ["shifted"]),
+    ]
+    feeds = {"x": codes(random, np.uint8, 3, 200)}
+    check(nodes, feeds, by_onnx, constants=constants, outputs=["unsigned", "signed", "shifted"])
+
+
+def test_quantising_an_empty_tensor_dynamically_gives_a_scale_of_one():
+    nodes = [node("DynamicQuantizeLinear", ["x"], ["q", "scale", "zero"])]
+    expected = [np.zeros((0, 3), np.uint8), np.float32(1), np.uint8(0)]
+    check(nodes, {"x": np.zeros((0, 3), np.float32)}, expected, outputs=["q", "scale", "zero"])
