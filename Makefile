@@ -3,6 +3,7 @@
 BUILD ?= build/dev
 VENV ?= .venv
 JOBS ?= $(shell nproc)
+UNITY ?= ON
 
 define HELP
 make demo       build the command and classify an image
@@ -18,13 +19,14 @@ BUILD=$(BUILD)  the build folder
 VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
 JOBS=$(JOBS)  how many compilers run at once
 SUITE=applications  has `make bench` time whole onnxruntime programs
+UNITY=OFF  compiles file by file: slower from cold, quicker after an edit
 WERROR=ON  makes compiler warnings errors
 endef
 
 absolute = $(if $(filter /%,$(1)),$(1),$(CURDIR)/$(1))
 
 python := "$(VENV)/bin/python"
-configure := cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING \
+configure := cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) \
 	$(if $(WERROR),-DFERRULE_WERROR=$(WERROR))
 compile := cmake --build "$(BUILD)" --parallel $(JOBS)
 built_python := PYTHONPATH="$(call absolute,$(BUILD))/python" \

@@ -11,24 +11,17 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${hub_script_path
 file(READ ${hub_script_path} hub_script)
 file(CONFIGURE OUTPUT hub_script.inc CONTENT "R\"python(@hub_script@)python\"\n" @ONLY)
 
-add_library(ferrule_cli_sources INTERFACE)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-target_sources(ferrule_cli_sources INTERFACE ${sources})
-target_include_directories(ferrule_cli_sources INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(ferrule_cli_sources INTERFACE
+add_executable(ferrule_cli ${sources})
+target_include_directories(ferrule_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(ferrule_cli PRIVATE
   ferrule ferrule_media CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::minizip
   ZLIB::ZLIB)
 
 # Nearly all the time to compile these files goes on the headers that they share, and none of them
 # is hot. As one lightly optimised unit they build several times as fast.
-add_executable(ferrule_cli)
-target_link_libraries(ferrule_cli PRIVATE ferrule_cli_sources)
 target_compile_options(ferrule_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 set_target_properties(ferrule_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-
-# Never built: it gives editors and clang-tidy a command for each file.
-add_library(ferrule_cli_files OBJECT EXCLUDE_FROM_ALL)
-target_link_libraries(ferrule_cli_files PRIVATE ferrule_cli_sources)
 
 set_target_properties(ferrule_cli PROPERTIES OUTPUT_NAME ferrule BUILD_WITH_INSTALL_RPATH ON
                                              INSTALL_RPATH $ORIGIN/../lib)

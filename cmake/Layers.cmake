@@ -8,6 +8,7 @@ function(ferrule_layer)
   get_property(lower_layers GLOBAL PROPERTY FERRULE_LAYERS)
 
   add_library(${target} STATIC ${sources})
+  ferrule_group_by_folder(${target})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC ${lower_layers})
   set_property(GLOBAL APPEND PROPERTY FERRULE_LAYERS ${target})

@@ -30,3 +30,17 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(FERRULE_WERROR)
   add_compile_options(-Werror)
 endif()
+
+# Most of the time to compile or lint a source goes on the headers that it shares with its
+# neighbours. With CMAKE_UNITY_BUILD, which the Makefile and the wheel turn on, each folder of the
+# target is one unit. So private names must be unique within a folder.
+function(ferrule_group_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_filename_component(source ${source} ABSOLUTE)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(group ${folder} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()

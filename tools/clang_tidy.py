@@ -31,7 +31,7 @@ EXTRA_FLAGS = ("-Werror", "-Wno-unknown-warning-option", "-Wno-ignored-optimizat
 
 @dataclass(frozen=True)
 class Unit:
-    """How the build compiles one source."""
+    """How the build compiles one source, which in a unity build includes a folder's sources."""
 
     source: Path
     compiler: str
@@ -48,8 +48,16 @@ def _digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
+def _members(source: Path) -> list[Path]:
+    """The sources that one of CMake's unity files includes; else the source itself."""
+    if source.parent.name != "Unity":
+        return [source]
+    names = re.findall(r'^#include "(.+)"$', source.read_text(encoding="utf-8"), re.MULTILINE)
+    return [Path(name).resolve() for name in names]
+
+
 def _read_units(build: Path) -> dict[Path, Unit]:
-    """One unit per source: the last, where a source is compiled once per instruction set."""
+    """Each source's unit: the last, where a source is compiled once per instruction set."""
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         compiler, *flags = shlex.split(entry["command"])
@@ -57,7 +65,8 @@ def _read_units(build: Path) -> dict[Path, Unit]:
             del flags[flags.index(option) : flags.index(option) + 2]
         source = Path(entry["file"]).resolve()
         kept = tuple(flag for flag in flags if flag != "-Werror")
-        units[source] = Unit(source, compiler, kept, Path(entry["directory"]))
+        unit = Unit(source, compiler, kept, Path(entry["directory"]))
+        units |= dict.fromkeys(_members(source), unit)
     return units
 
 
@@ -76,6 +85,7 @@ class ClangTidy:
     def __init__(self, root: Path, build: Path) -> None:
         self._root = root
         self._build = build
+        self._configuration = root / ".clang-tidy"
         self._places = {"<build>": str(build), "<root>": str(root)}
         self._generate_headers()
         self._units = _read_units(build)
@@ -106,12 +116,12 @@ class ClangTidy:
             subprocess.run([*ninja, *headers], check=True)
 
     def _unit_that_includes(self, header: Path) -> Unit | None:
-        def likelihood(unit: Unit) -> tuple[bool, bool]:
-            text = unit.source.read_text(encoding="utf-8", errors="replace")
-            return unit.source.stem == header.stem, f"{header.parent.name}/{header.name}" in text
+        def likelihood(source: Path) -> tuple[bool, bool]:
+            text = source.read_text(encoding="utf-8", errors="replace")
+            return source.stem == header.stem, f"{header.parent.name}/{header.name}" in text
 
-        own = (unit for unit in self._units.values() if unit.source.is_relative_to(self._root))
-        candidates = sorted(own, key=likelihood, reverse=True)
+        own = (source for source in self._units if source.is_relative_to(self._root))
+        candidates = (self._units[source] for source in sorted(own, key=likelihood, reverse=True))
         return next((unit for unit in candidates if header in _included_files(unit)), None)
 
     def _portable(self, text: str) -> str:
@@ -125,10 +135,9 @@ class ClangTidy:
         return Path(text)
 
     def _records(self, unit: Unit) -> Path:
-        folders = [folder for folder in unit.source.parents if folder.is_relative_to(self._root)]
-        files = [unit.source, *(folder / ".clang-tidy" for folder in folders)]
+        text = self._portable(unit.source.read_text(encoding="utf-8", errors="replace"))
         command = [self._portable(part) for part in (str(unit.source), *unit.flags, *EXTRA_FLAGS)]
-        return CACHE / _digest([self._version, *command, *map(_file_digest, files)])
+        return CACHE / _digest([self._version, *command, text, _file_digest(self._configuration)])
 
     def _known_clean(self, unit: Unit) -> bool:
         for record in self._records(unit).glob("[0-9a-f]*"):
@@ -139,10 +148,11 @@ class ClangTidy:
 
     def _run(self, unit: Unit) -> bool:
         # Hashed first, so that an edit made during the check is never recorded as clean.
-        files = _included_files(unit)
+        files = [file for file in _included_files(unit) if file != unit.source]
         record = self._records(unit) / _digest(map(_file_digest, files))
 
-        command = ["clang-tidy", "--quiet", str(unit.source), "--", *unit.flags, *EXTRA_FLAGS]
+        options = ("--quiet", f"--config-file={self._configuration}")
+        command = ["clang-tidy", *options, str(unit.source), "--", *unit.flags, *EXTRA_FLAGS]
         result = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, end="", flush=True)

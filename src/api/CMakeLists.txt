@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 get_property(layers GLOBAL PROPERTY FERRULE_LAYERS)
 
 add_library(ferrule SHARED ${sources})
+ferrule_group_by_folder(ferrule)
 add_library(Ferrule::ferrule ALIAS ferrule)
 target_include_directories(ferrule PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -19,7 +19,8 @@ Profile::Step Profile::describe(const StepEvent& event) {
     }
   }
   std::ranges::sort(step.positions);
-  step.positions.erase(std::ranges::unique(step.positions).begin(), step.positions.end());
+  step.positions.erase(std::unique(step.positions.begin(), step.positions.end()),
+                       step.positions.end());
   const Origin& first = event.nodes.front()->origins.front();
   step.name = first.name.empty() ? first.op + "_" + std::to_string(first.position) : first.name;
   if (event.moves_data) {

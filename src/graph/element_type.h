@@ -119,6 +119,7 @@ inline constexpr ElementSet kSignedIntegers =
 inline constexpr ElementSet kUnsignedIntegers = {ElementType::kUint8, ElementType::kUint16,
                                                  ElementType::kUint32, ElementType::kUint64};
 inline constexpr ElementSet kIntegers = kSignedIntegers | kUnsignedIntegers;
+inline constexpr ElementSet kBytes = {ElementType::kInt8, ElementType::kUint8};
 inline constexpr ElementSet kNumbers = kFloats | kIntegers;
 inline constexpr ElementSet kBools = {ElementType::kBool};
 inline constexpr ElementSet kStrings = {ElementType::kString};

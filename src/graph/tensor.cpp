@@ -61,13 +61,13 @@ Tensor Tensor::borrow(ElementType element, Shape shape, void* data) {
   return tensor;
 }
 
-Tensor Tensor::of_strings(std::span<const std::string> strings, Shape shape) {
+Tensor Tensor::of_strings(std::span<const std::string> strings, const Shape& shape) {
   std::vector<StringElement> elements;
   elements.reserve(strings.size());
   for (const std::string& string : strings) {
     elements.push_back({string.data(), string.size()});
   }
-  return of<StringElement>(elements, std::move(shape));
+  return of<StringElement>(elements, shape);
 }
 
 Shape Tensor::integers() const {

@@ -32,8 +32,8 @@ class Tensor {
 
   /// A tensor that holds a copy of the values.
   template <typename T>
-  static Tensor of(std::span<const T> values, Shape shape) {
-    return borrow(kElementTypeOf<T>, std::move(shape), const_cast<T*>(values.data())).clone();
+  static Tensor of(std::span<const T> values, const Shape& shape) {
+    return borrow(kElementTypeOf<T>, shape, const_cast<T*>(values.data())).clone();
   }
   template <typename T>
   static Tensor list(std::span<const T> values) {
@@ -43,7 +43,7 @@ class Tensor {
   static Tensor scalar(T value) {
     return of<T>({&value, 1}, {});
   }
-  static Tensor of_strings(std::span<const std::string> strings, Shape shape);
+  static Tensor of_strings(std::span<const std::string> strings, const Shape& shape);
 
   explicit operator bool() const { return element_ != ElementType::kUndefined; }
 

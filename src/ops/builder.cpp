@@ -121,7 +121,8 @@ void Builder::commit_and_absorb(Value* result) {
   if (heir != nullptr) {
     std::vector<Origin>& origins = heir->origins;
     std::ranges::stable_sort(origins, {}, &Origin::position);
-    origins.erase(std::ranges::unique(origins, {}, &Origin::position).begin(), origins.end());
+    const auto same = [](const Origin& a, const Origin& b) { return a.position == b.position; };
+    origins.erase(std::unique(origins.begin(), origins.end(), same), origins.end());
   }
 }
 

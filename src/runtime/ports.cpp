@@ -30,6 +30,20 @@ std::string describe(const std::vector<Port::Dimension>& dimensions) {
   return "[" + result + "]";
 }
 
+/// The name of an input's dimension that is sure to have this size, or nothing.
+std::string name_among_inputs(const Model& model, const Dim& size) {
+  for (size_t index = 0; index < model.inputs.size(); ++index) {
+    const auto& dimensions = model.inputs[index].dimensions;
+    const std::optional<Dims>& shape = model.graph.inputs()[index]->type.shape;
+    for (size_t axis = 0; dimensions && shape && axis < shape->size(); ++axis) {
+      if ((*shape)[axis] == size) {
+        return (*dimensions)[axis].name;
+      }
+    }
+  }
+  return {};
+}
+
 void check_elements(const Port& port, const Datum& datum) {
   if (datum.kind() == Kind::kTensor) {
     require(datum.tensor().element() == port.type.element,
@@ -78,8 +92,12 @@ void complete_outputs(Model& model) {
       port.dimensions.emplace(type.shape->size());
     }
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
-      if ((*type.shape)[axis].is_known()) {
-        (*port.dimensions)[axis] = {.size = (*type.shape)[axis].value()};
+      const Dim& size = (*type.shape)[axis];
+      Port::Dimension& dimension = (*port.dimensions)[axis];
+      if (size.is_known()) {
+        dimension = {.size = size.value()};
+      } else if (dimension.size < 0 && dimension.name.empty()) {
+        dimension.name = name_among_inputs(model, size);
       }
     }
   }

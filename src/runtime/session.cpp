@@ -45,10 +45,8 @@ size_t index_of(const std::unordered_map<std::string_view, size_t>& indices, con
   if (const auto found = indices.find(name); found != indices.end()) {
     return found->second;
   }
-  std::vector<std::string> names;
-  for (const Port& port : ports) {
-    names.push_back(port.name);
-  }
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), &Port::name);
   fail(ErrorCode::kInvalidArgument, "the model has no {} \"{}\": it has {}", role, name,
        quoted_list(names));
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstring>
 #include <initializer_list>
 #include <span>
 #include <type_traits>
@@ -72,12 +72,12 @@ class SmallVector {
 
   void insert(size_t index, T value) {
     push_back(value);
-    std::memmove(data() + index + 1, data() + index, (size_ - index - 1) * sizeof(T));
+    std::copy_backward(begin() + index, end() - 1, end());
     data()[index] = value;
   }
 
   void erase(size_t index) {
-    std::memmove(data() + index, data() + index + 1, (size_ - index - 1) * sizeof(T));
+    std::copy(begin() + index + 1, end(), begin() + index);
     --size_;
   }
 
@@ -98,7 +98,7 @@ class SmallVector {
 
   [[gnu::noinline]] void grow(size_t capacity) {
     T* grown = new T[capacity];
-    std::memcpy(grown, data(), size_ * sizeof(T));
+    std::copy(begin(), end(), grown);
     delete[] heap_;
     heap_ = grown;
     capacity_ = capacity;

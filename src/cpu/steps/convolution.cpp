@@ -87,14 +87,14 @@ class Convolution final : public Kernel {
   }
 
   ConvolutionShape expected_shape(const Node& node) const {
-    const Value& input = *node.input(0);
+    const std::optional<Dims>& input = node.input(0)->type.shape;
     const std::span<const int64_t> dilations = node.attributes.integers("dilations");
     Shape sizes;
-    for (size_t axis = 2; axis < input.type.shape->size(); ++axis) {
-      const Dim& size = (*input.type.shape)[axis];
-      const int64_t dilation = dilations.empty() ? 1 : dilations[axis - 2];
-      const int64_t extent = (weight_shape_[axis] - 1) * dilation + 1;
-      sizes.push_back(size.is_known() ? size.value() : std::max(kTypicalSize, extent));
+    for (size_t axis = 2; axis < weight_shape_.size(); ++axis) {
+      const int64_t reach =
+          (weight_shape_[axis] - 1) * (dilations.empty() ? 1 : dilations[axis - 2]);
+      const bool is_known = input && (*input)[axis].is_known();
+      sizes.push_back(is_known ? (*input)[axis].value() : kTypicalSize + reach);
     }
     return shape_for(1, sizes, weight_shape_);
   }

@@ -5,22 +5,23 @@
 namespace ferrule::kernels {
 namespace {
 
-int64_t packed_size(const Primitives& /*simd*/, const ConvolutionShape& shape) {
+int64_t depthwise_packed_size(const Primitives& /*simd*/, const ConvolutionShape& shape) {
   return shape.height.kernel * shape.width.kernel * shape.groups;
 }
 
-void pack(const Primitives& simd, Team& /*team*/, const ConvolutionShape& shape,
-          const float* weights, float* packed) {
+void pack_depthwise(const Primitives& simd, Team& /*team*/, const ConvolutionShape& shape,
+                    const float* weights, float* packed) {
   const int64_t taps = shape.height.kernel * shape.width.kernel;
   simd.transpose(weights, taps, shape.groups, taps, packed, shape.groups);
 }
 
-size_t scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& /*shape*/,
-                     int /*threads*/) {
+size_t depthwise_scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& /*shape*/,
+                               int /*threads*/) {
   return 0;
 }
 
-void run(const Primitives& simd, Team& team, const Convolution& problem, std::byte* /*scratch*/) {
+void run_depthwise(const Primitives& simd, Team& team, const Convolution& problem,
+                   std::byte* /*scratch*/) {
   const WindowRow whole{.height = problem.shape.height,
                         .width = problem.shape.width,
                         .channels = problem.shape.groups,
@@ -34,6 +35,7 @@ void run(const Primitives& simd, Team& team, const Convolution& problem, std::by
 
 }  // namespace
 
-const ConvolutionSteps kDepthwiseSteps = {packed_size, pack, scratch_bytes, run};
+const ConvolutionSteps kDepthwiseSteps = {depthwise_packed_size, pack_depthwise,
+                                          depthwise_scratch_bytes, run_depthwise};
 
 }  // namespace ferrule::kernels

@@ -69,13 +69,13 @@ int64_t depth_of(const ConvolutionShape& shape) {
   return shape.height.kernel * shape.width.kernel * (shape.input_channels / shape.groups);
 }
 
-int64_t packed_size(const Primitives& simd, const ConvolutionShape& shape) {
+int64_t direct_packed_size(const Primitives& simd, const ConvolutionShape& shape) {
   return shape.groups * packed_floats(simd, depth_of(shape), shape.output_channels / shape.groups);
 }
 
 /// Each group is a matrix in panels, whose depth runs over taps and then channels.
-void pack(const Primitives& simd, Team& team, const ConvolutionShape& shape, const float* weights,
-          float* packed) {
+void pack_direct(const Primitives& simd, Team& team, const ConvolutionShape& shape,
+                 const float* weights, float* packed) {
   const int64_t taps = shape.height.kernel * shape.width.kernel;
   const int64_t channels = shape.input_channels / shape.groups;
   const int64_t columns = shape.output_channels / shape.groups;
@@ -103,7 +103,8 @@ void pack(const Primitives& simd, Team& team, const ConvolutionShape& shape, con
   });
 }
 
-size_t scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& shape, int threads) {
+size_t direct_scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& shape,
+                            int threads) {
   return Scratch(shape, Reading(shape), threads, nullptr).bytes;
 }
 
@@ -157,7 +158,8 @@ void point_at_taps(const ConvolutionShape& shape, const WindowAxis width, const 
   }
 }
 
-void run(const Primitives& simd, Team& team, const Convolution& problem, std::byte* scratch) {
+void run_direct(const Primitives& simd, Team& team, const Convolution& problem,
+                std::byte* scratch) {
   for_each_direct_product(simd, team, problem, scratch,
                           [&](Product product, int64_t pixel, int64_t channel, int /*seat*/) {
                             product.c = problem.output + pixel * problem.output_stride + channel;
@@ -207,6 +209,7 @@ void for_each_direct_product(const Primitives& simd, Team& team, const Convoluti
   });
 }
 
-const ConvolutionSteps kDirectSteps = {packed_size, pack, scratch_bytes, run};
+const ConvolutionSteps kDirectSteps = {direct_packed_size, pack_direct, direct_scratch_bytes,
+                                       run_direct};
 
 }  // namespace ferrule::kernels

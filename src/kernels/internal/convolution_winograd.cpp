@@ -176,14 +176,14 @@ class Batch {
 };
 
 template <const Form& kForm>
-int64_t packed_size(const Primitives& simd, const ConvolutionShape& shape) {
+int64_t winograd_packed_size(const Primitives& simd, const ConvolutionShape& shape) {
   return kForm.points() * packed_floats(simd, shape.input_channels, shape.output_channels);
 }
 
 /// Each point is a matrix [input channels, output channels] in panels.
 template <const Form& kForm>
-void pack(const Primitives& simd, Team& team, const ConvolutionShape& shape, const float* weights,
-          float* packed) {
+void pack_winograd(const Primitives& simd, Team& team, const ConvolutionShape& shape,
+                   const float* weights, float* packed) {
   const int64_t channels = shape.input_channels;
   const int64_t width = simd.panel_width;
   const int64_t point_stride = packed_floats(simd, channels, shape.output_channels);
@@ -211,20 +211,22 @@ void pack(const Primitives& simd, Team& team, const ConvolutionShape& shape, con
 }
 
 template <const Form& kForm>
-size_t scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& shape, int threads) {
+size_t winograd_scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& shape,
+                              int threads) {
   return std::max(workspace_bytes(kForm, shape, kBatchAlone) * threads,
                   workspace_bytes(kForm, shape, kBatchTogether));
 }
 
 /// Either each thread takes batches of its own, or the team shares each step of each batch.
 template <const Form& kForm>
-void run(const Primitives& simd, Team& team, const Convolution& problem, std::byte* scratch) {
+void run_winograd(const Primitives& simd, Team& team, const Convolution& problem,
+                  std::byte* scratch) {
   const int64_t tiles = kForm.tiles(problem.shape);
   const auto run_batch = [&](int64_t index, int64_t batches, Team& workers, std::byte* memory) {
     const int64_t first = tiles * index / batches;
     Batch(simd, kForm, problem, first, tiles * (index + 1) / batches - first, memory).run(workers);
   };
-  if (packed_size<kForm>(simd, problem.shape) <= kMostWeightsAlone &&
+  if (winograd_packed_size<kForm>(simd, problem.shape) <= kMostWeightsAlone &&
       tiles >= kSmallestBatchAlone * team.size()) {
     const int64_t batches = round_up(ceil_div(tiles, kBatchAlone), team.size());
     const size_t seat_bytes = workspace_bytes(kForm, problem.shape, kBatchAlone);
@@ -242,9 +244,9 @@ void run(const Primitives& simd, Team& team, const Convolution& problem, std::by
 
 }  // namespace
 
-const ConvolutionSteps kWinograd2Steps = {packed_size<kForm2>, pack<kForm2>, scratch_bytes<kForm2>,
-                                          run<kForm2>};
-const ConvolutionSteps kWinograd4Steps = {packed_size<kForm4>, pack<kForm4>, scratch_bytes<kForm4>,
-                                          run<kForm4>};
+const ConvolutionSteps kWinograd2Steps = {winograd_packed_size<kForm2>, pack_winograd<kForm2>,
+                                          winograd_scratch_bytes<kForm2>, run_winograd<kForm2>};
+const ConvolutionSteps kWinograd4Steps = {winograd_packed_size<kForm4>, pack_winograd<kForm4>,
+                                          winograd_scratch_bytes<kForm4>, run_winograd<kForm4>};
 
 }  // namespace ferrule::kernels

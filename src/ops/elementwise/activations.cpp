@@ -221,8 +221,6 @@ Values lower_quick_gelu(Builder& builder, const Node& node) {
   return {builder.add("Swish", {node.input(0)}, {{"alpha", alpha}})};
 }
 
-constexpr MapOptions kSigned = {.elements = kFloats | kSignedIntegers};
-
 }  // namespace
 
 OperatorTable activation_operators() {

@@ -191,7 +191,6 @@ constexpr OperatorSpec variadic(OperatorSpec spec) {
 }
 
 constexpr MapOptions kWrapping = {.elements = kNumbers, .signless = true};
-constexpr MapOptions kOrdered = {.elements = kNumbers};
 
 }  // namespace
 

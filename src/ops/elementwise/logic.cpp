@@ -60,7 +60,6 @@ class Where final : public Operator {
 };
 
 constexpr MapOptions kComparable = {.elements = kNumbers | kBools | kStrings, .signless = true};
-constexpr MapOptions kOrdered = {.elements = kNumbers};
 constexpr MapOptions kLogic = {.elements = kBools};
 constexpr MapOptions kBits = {.elements = kIntegers, .signless = true};
 

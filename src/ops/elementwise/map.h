@@ -78,6 +78,9 @@ struct MapOptions {
   bool signless = false;
 };
 
+inline constexpr MapOptions kSigned = {.elements = kFloats | kSignedIntegers};
+inline constexpr MapOptions kOrdered = {.elements = kNumbers};
+
 /// An operator whose inputs have one type. `Function` takes one or two elements and gives another,
 /// or a bool. It is made from the attributes if it can be.
 template <typename Function, MapOptions kOptions, contents::Rule kRule>

@@ -65,7 +65,6 @@ constexpr OperatorSpec erf_spec() {
 }
 
 constexpr MapOptions kAnyNumberType = {.elements = kNumbers};
-constexpr MapOptions kSigned = {.elements = kFloats | kSignedIntegers};
 
 }  // namespace
 

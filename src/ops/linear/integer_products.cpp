@@ -16,8 +16,6 @@ namespace {
 
 static_assert(kPanelDepth * 255 * 255 < (1 << 24));
 
-constexpr ElementSet kBytes = {ElementType::kInt8, ElementType::kUint8};
-
 /// Inputs 0 and 1 are the operands, and inputs 2 and 3 their optional zero points.
 void check_elements(InferContext& node) {
   node.output(0).element = ElementType::kInt32;

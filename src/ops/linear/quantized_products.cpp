@@ -10,7 +10,6 @@
 namespace ferrule {
 namespace {
 
-constexpr ElementSet kBytes = {ElementType::kInt8, ElementType::kUint8};
 constexpr ElementSet kFloat8s = {ElementType::kFloat8E4M3FN, ElementType::kFloat8E4M3FNUZ,
                                  ElementType::kFloat8E5M2, ElementType::kFloat8E5M2FNUZ};
 

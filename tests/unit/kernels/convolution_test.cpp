@@ -8,8 +8,8 @@
 namespace ferrule::kernels {
 namespace {
 
-double plain_output(const ConvolutionShape& shape, const float* image, const float* weights,
-                    int64_t out_y, int64_t out_x, int64_t output_channel) {
+double plain_convolution(const ConvolutionShape& shape, const float* image, const float* weights,
+                         int64_t out_y, int64_t out_x, int64_t output_channel) {
   const WindowAxis& height = shape.height;
   const WindowAxis& width = shape.width;
   const int64_t channels = shape.input_channels / shape.groups;
@@ -44,9 +44,9 @@ void check(Dice& dice, const ConvolutionShape& shape, ConvolutionMethod method, 
   std::vector<double> result;
   for (int64_t pixel = 0; pixel < shape.batch * image_pixels; ++pixel) {
     for (int64_t channel = 0; channel < shape.output_channels; ++channel) {
-      result.push_back(plain_output(shape, input.data() + pixel / image_pixels * image_size,
-                                    weights.data(), pixel % image_pixels / shape.width.output,
-                                    pixel % shape.width.output, channel));
+      result.push_back(plain_convolution(shape, input.data() + pixel / image_pixels * image_size,
+                                         weights.data(), pixel % image_pixels / shape.width.output,
+                                         pixel % shape.width.output, channel));
     }
   }
   const int64_t stride =

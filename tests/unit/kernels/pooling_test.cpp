@@ -7,7 +7,7 @@
 namespace ferrule::kernels {
 namespace {
 
-double plain_output(const Pooling& problem, const float* plane, int64_t out_y, int64_t out_x) {
+double plain_pool(const Pooling& problem, const float* plane, int64_t out_y, int64_t out_x) {
   const WindowAxis& height = problem.height;
   const WindowAxis& width = problem.width;
   double max = -INFINITY;
@@ -57,9 +57,9 @@ TEST(Pooling, MatchesPlainLoopsOnRandomShapesAndKeepsNan) {
     const int64_t pixels = problem.height.output * problem.width.output;
     for (int64_t pixel = 0; pixel < problem.batch * pixels; ++pixel) {
       for (int64_t channel = 0; channel < problem.channels; ++channel) {
-        expected.push_back(
-            plain_output(problem, input.data() + pixel / pixels * image_size + channel,
-                         pixel % pixels / problem.width.output, pixel % problem.width.output));
+        expected.push_back(plain_pool(problem, input.data() + pixel / pixels * image_size + channel,
+                                      pixel % pixels / problem.width.output,
+                                      pixel % problem.width.output));
       }
     }
     expect_pooled(problem, expected);
