@@ -19,7 +19,6 @@ namespace {
 using enum ElementType;
 
 constexpr ElementSet kReals = {kFloat32, kFloat16, kBfloat16};
-constexpr ElementSet kBytes = {kInt8, kUint8};
 constexpr ElementSet kIntegerCodes = kBytes | kNarrowIntegers | ElementSet{kInt16, kUint16};
 constexpr ElementSet kCodes =
     kIntegerCodes | ElementSet{kFloat8E4M3FN, kFloat8E4M3FNUZ, kFloat8E5M2, kFloat8E5M2FNUZ,
