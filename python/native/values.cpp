@@ -123,40 +123,49 @@ nb::object array_of_numbers(Value tensor) {
   return array_over(type, shape, ferrule_tensor_data(tensor.release()), owner);
 }
 
+/// Turns maps into dicts. A classifier gives a map of floats for each row, all with the same keys,
+/// so the keys are converted once and floats skip the detour through an array.
+class DictMaker {
+ public:
+  nb::object operator()(const Value& map) {
+    Value keys = map.item(0);
+    if (!keys_ || ferrule_tensor_data(keys.get()) != ferrule_tensor_data(keys_.get()) ||
+        keys.shape()[0] != keys_.shape()[0]) {
+      key_objects_ = elements_of(map.item(0));
+      keys_ = std::move(keys);
+    }
+    Value values = map.item(1);
+    nb::dict entries;
+    size_t index = 0;
+    if (values.element_type() == FERRULE_FLOAT32) {
+      for (const float value : values.data<float>()) {
+        entries[key_objects_[index++]] = value;
+      }
+    } else {
+      for (const nb::handle value : elements_of(std::move(values))) {
+        entries[key_objects_[index++]] = value;
+      }
+    }
+    return entries;
+  }
+
+ private:
+  static nb::list elements_of(Value tensor) {
+    return nb::borrow<nb::list>(own(PyArray_ToList(as_array(to_python(std::move(tensor))))));
+  }
+
+  Value keys_;
+  nb::list key_objects_;
+};
+
 nb::object list_of(const Value& sequence) {
   nb::list items;
+  DictMaker make_dict;
   for (size_t index = 0; index < sequence.item_count(); ++index) {
-    items.append(to_python(sequence.item(index)));
+    Value item = sequence.item(index);
+    items.append(item.kind() == FERRULE_VALUE_MAP ? make_dict(item) : to_python(std::move(item)));
   }
   return items;
-}
-
-/// The elements of a tensor of rank 1. A classifier gives a map for each row, so the types of those
-/// skip the detour through an array.
-nb::object elements_of(Value tensor) {
-  nb::list elements;
-  if (tensor.element_type() == FERRULE_FLOAT32) {
-    for (const float element : tensor.data<float>()) {
-      elements.append(element);
-    }
-  } else if (tensor.element_type() == FERRULE_INT64) {
-    for (const int64_t element : tensor.data<int64_t>()) {
-      elements.append(element);
-    }
-  } else {
-    return own(PyArray_ToList(as_array(to_python(std::move(tensor)))));
-  }
-  return elements;
-}
-
-nb::object dict_of(const Value& map) {
-  const nb::object keys = elements_of(map.item(0));
-  const nb::object values = elements_of(map.item(1));
-  nb::dict entries;
-  for (size_t index = 0, count = nb::len(keys); index < count; ++index) {
-    entries[keys[index]] = values[index];
-  }
-  return entries;
 }
 
 }  // namespace
@@ -180,7 +189,7 @@ nb::object to_python(Value value) {
       return value.element_type() == FERRULE_STRING ? array_of_strings(value)
                                                     : array_of_numbers(std::move(value));
     case FERRULE_VALUE_SEQUENCE: return list_of(value);
-    case FERRULE_VALUE_MAP: return dict_of(value);
+    case FERRULE_VALUE_MAP: return DictMaker()(value);
     default: return nb::none();
   }
 }

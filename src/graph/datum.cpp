@@ -1,5 +1,6 @@
 #include "graph/datum.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -22,6 +23,14 @@ Datum Datum::map(Tensor keys, Tensor values) {
   require(keys.rank() == 1 && keys.shape() == values.shape(),
           "a map needs as many keys as values, got shapes {} and {}", keys.shape(), values.shape());
   return {Kind::kMap, {std::move(keys), std::move(values)}};
+}
+
+bool Datum::is_sole_owner() const {
+  if (!items_) {
+    return kind_ == Kind::kNone || tensor_.buffer().use_count() == 1;
+  }
+  return items_.use_count() == 1 &&
+         (kind_ == Kind::kMap || std::ranges::all_of(*items_, &Datum::is_sole_owner));
 }
 
 Datum Datum::clone() const {

@@ -42,6 +42,9 @@ class Datum {
   /// The items of a sequence, or the keys and the values of a map. Otherwise empty.
   std::span<const Datum> items() const { return items_ ? *items_ : std::span<const Datum>(); }
 
+  /// Whether nothing else refers to its memory. The maps of one sequence may share theirs.
+  bool is_sole_owner() const;
+
   /// A copy that shares no memory with this.
   Datum clone() const;
 

@@ -16,15 +16,17 @@ constexpr size_t kLongestKey = 512;
 /// Exporters write "to the end" as a huge integer, and no size comes near this one.
 constexpr int64_t kAboveAnySize = int64_t{1} << 62;
 
+}  // namespace
+
 /// What polynomials are made of: a symbol, or a function of other dimensions.
-struct Atom {
+struct DimAtom {
   std::string key;
   bool non_negative = true;
   Dims broadcast_of;  // Kept so that broadcasts of broadcasts flatten.
 };
-using AtomPointer = std::shared_ptr<const Atom>;
+using AtomPointer = std::shared_ptr<const DimAtom>;
 
-struct Term {
+struct DimTerm {
   int64_t coefficient = 1;
   std::vector<AtomPointer> factors;  // Sorted by key.
 
@@ -37,30 +39,28 @@ struct Term {
   }
 };
 
-}  // namespace
-
 struct Dim::Terms {
-  std::vector<Term> terms;  // Sorted by key. None is constant.
+  std::vector<DimTerm> terms;  // Sorted by key. None is constant.
   std::string key;
 };
 
 /// The operations that see inside a dimension.
 struct Algebra {
   /// All terms, with the constant as one that has no factors.
-  static std::vector<Term> terms(const Dim& dim) {
-    std::vector<Term> result = dim.terms_ ? dim.terms_->terms : std::vector<Term>();
+  static std::vector<DimTerm> terms(const Dim& dim) {
+    std::vector<DimTerm> result = dim.terms_ ? dim.terms_->terms : std::vector<DimTerm>();
     if (dim.constant_ != 0) {
       result.push_back({dim.constant_, {}});
     }
     return result;
   }
 
-  static Dim sum(std::vector<Term> terms) {
-    std::ranges::sort(terms, {}, &Term::key);
+  static Dim sum(std::vector<DimTerm> terms) {
+    std::ranges::sort(terms, {}, &DimTerm::key);
     Dim result;
     Dim::Terms merged;
     for (size_t index = 0; index < terms.size();) {
-      Term term = terms[index];
+      DimTerm term = terms[index];
       const std::string key = term.key();
       while (++index < terms.size() && terms[index].key() == key) {
         if (__builtin_add_overflow(term.coefficient, terms[index].coefficient, &term.coefficient)) {
@@ -83,10 +83,10 @@ struct Algebra {
     return result;
   }
 
-  static Dim atom(Atom atom) { return sum({{1, {std::make_shared<Atom>(std::move(atom))}}}); }
+  static Dim atom(DimAtom atom) { return sum({{1, {std::make_shared<DimAtom>(std::move(atom))}}}); }
 
   /// A function whose operands may come in any order.
-  static Atom symmetric(const char* name, Dims operands, bool non_negative) {
+  static DimAtom symmetric(const char* name, Dims operands, bool non_negative) {
     std::ranges::sort(operands, {}, &Dim::key);
     std::string key = name;
     for (const Dim& operand : operands) {
@@ -97,7 +97,7 @@ struct Algebra {
 
   /// The operands if `dim` is a broadcast, or else `dim` itself.
   static Dims broadcast_operands(const Dim& dim) {
-    const std::vector<Term> all = terms(dim);
+    const std::vector<DimTerm> all = terms(dim);
     const bool lone_atom = all.size() == 1 && all[0].coefficient == 1 && all[0].factors.size() == 1;
     return lone_atom && !all[0].factors[0]->broadcast_of.empty() ? all[0].factors[0]->broadcast_of
                                                                  : Dims{dim};
@@ -107,13 +107,13 @@ struct Algebra {
 namespace {
 
 /// The quotient, if the divisor divides the term exactly. Its coefficient is positive.
-std::optional<Term> divide_exactly(Term term, const Term& divisor) {
+std::optional<DimTerm> divide_exactly(DimTerm term, const DimTerm& divisor) {
   if (term.coefficient % divisor.coefficient != 0) {
     return std::nullopt;
   }
   term.coefficient /= divisor.coefficient;
   for (const AtomPointer& factor : divisor.factors) {
-    const auto match = std::ranges::find(term.factors, factor->key, &Atom::key);
+    const auto match = std::ranges::find(term.factors, factor->key, &DimAtom::key);
     if (match == term.factors.end()) {
       return std::nullopt;
     }
@@ -154,7 +154,7 @@ std::optional<Dim> broadcast_one(const Dim& a, const Dim& b) {
       operands.push_back(operand);
     }
   }
-  Atom atom = Algebra::symmetric("broadcast", operands, true);
+  DimAtom atom = Algebra::symmetric("broadcast", operands, true);
   atom.broadcast_of = std::move(operands);
   return Algebra::atom(std::move(atom));
 }
@@ -167,8 +167,8 @@ Dim Dim::unknown() {
 }
 
 bool Dim::is_non_negative() const {
-  const auto non_negative = [](const Term& term) {
-    return term.coefficient >= 0 && std::ranges::all_of(term.factors, &Atom::non_negative);
+  const auto non_negative = [](const DimTerm& term) {
+    return term.coefficient >= 0 && std::ranges::all_of(term.factors, &DimAtom::non_negative);
   };
   return constant_ >= 0 && (is_known() || std::ranges::all_of(terms_->terms, non_negative));
 }
@@ -187,7 +187,7 @@ Dim operator+(const Dim& a, const Dim& b) {
     const auto sum = checked_add(a.value(), b.value());
     return sum ? Dim(*sum) : Dim::unknown();
   }
-  std::vector<Term> terms = Algebra::terms(a);
+  std::vector<DimTerm> terms = Algebra::terms(a);
   std::ranges::move(Algebra::terms(b), std::back_inserter(terms));
   return Algebra::sum(std::move(terms));
 }
@@ -201,15 +201,15 @@ Dim operator*(const Dim& a, const Dim& b) {
     const auto product = checked_multiply(a.value(), b.value());
     return product ? Dim(*product) : Dim::unknown();
   }
-  std::vector<Term> terms;
-  for (const Term& left : Algebra::terms(a)) {
-    for (const Term& right : Algebra::terms(b)) {
-      Term& term = terms.emplace_back();
+  std::vector<DimTerm> terms;
+  for (const DimTerm& left : Algebra::terms(a)) {
+    for (const DimTerm& right : Algebra::terms(b)) {
+      DimTerm& term = terms.emplace_back();
       if (__builtin_mul_overflow(left.coefficient, right.coefficient, &term.coefficient)) {
         return Dim::unknown();
       }
       std::ranges::merge(left.factors, right.factors, std::back_inserter(term.factors), {},
-                         &Atom::key, &Atom::key);
+                         &DimAtom::key, &DimAtom::key);
     }
   }
   return Algebra::sum(std::move(terms));
@@ -221,10 +221,10 @@ Dim floor_div(const Dim& dividend, const Dim& divisor) {
     return floor_div(dividend.value(), divisor.value());
   }
   // floor((q * d + r) / d) is q + floor(r / d), so only the remainder needs an atom.
-  std::vector<Term> quotient;
-  std::vector<Term> remainder;
-  const std::vector<Term> by = Algebra::terms(divisor);
-  for (const Term& term : Algebra::terms(dividend)) {
+  std::vector<DimTerm> quotient;
+  std::vector<DimTerm> remainder;
+  const std::vector<DimTerm> by = Algebra::terms(divisor);
+  for (const DimTerm& term : Algebra::terms(dividend)) {
     if (divisor.is_known() && term.factors.empty()) {
       const int64_t rest = term.coefficient % divisor.value();
       quotient.push_back({floor_div(term.coefficient, divisor.value()), {}});

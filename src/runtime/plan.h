@@ -31,8 +31,7 @@ class Plan {
 
     void execute(RunState& state);
 
-    /// It may share memory with an input, a constant or another output. If it is the only owner of
-    /// its buffer, it does not.
+    /// It may share memory with an input, a constant or another output.
     const Datum& output(size_t index) const;
 
    private:

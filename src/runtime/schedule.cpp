@@ -34,7 +34,7 @@ NodeSet shape_arithmetic(const Graph& graph) {
     if (!is_plannable(*node)) {
       continue;
     }
-    if (node->spec->is(kReadsOnlyShapes)) {
+    if (node->spec->is(kReadsOnlyShapes) && free.contains(&*node)) {
       needed.insert(&*node);
       continue;
     }

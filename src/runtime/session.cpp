@@ -51,13 +51,9 @@ size_t index_of(const std::unordered_map<std::string_view, size_t>& indices, con
        quoted_list(names));
 }
 
-bool is_sole_owner(const Datum& datum) {
-  return datum.kind() == Kind::kTensor && datum.tensor().buffer().use_count() == 1;
-}
-
 void deliver(const Datum& result, const Session::Output& output) {
   if (output.datum->kind() == Kind::kNone) {
-    *output.datum = is_sole_owner(result) ? result : result.clone();
+    *output.datum = result.is_sole_owner() ? result : result.clone();
     return;
   }
   require(result.kind() == Kind::kTensor && result.tensor().element() != ElementType::kString,

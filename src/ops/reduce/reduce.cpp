@@ -168,7 +168,7 @@ class Reduction : public Operator {
   bool empty_means_none_;
 };
 
-constexpr ElementSet kOrdered =
+constexpr ElementSet kComparable =
     kWideNumbers | kBools | ElementSet{ElementType::kInt8, ElementType::kUint8};
 
 template <template <typename> typename Fold, Finish kFinish, ElementSet kElements>
@@ -232,8 +232,8 @@ OperatorTable reduce_operators() {
       row<folds::SumOfSquares>("ReduceSumSquare"),
       row<folds::SumOfSquares, Finish::kRoot>("ReduceL2"),
       row<folds::LogSumExp>("ReduceLogSumExp"),
-      row<folds::Max, Finish::kNone, kOrdered>("ReduceMax"),
-      row<folds::Min, Finish::kNone, kOrdered>("ReduceMin"),
+      row<folds::Max, Finish::kNone, kComparable>("ReduceMax"),
+      row<folds::Min, Finish::kNone, kComparable>("ReduceMin"),
       row("ReduceProd", make<ReduceProd>, kWideNumbers),
   });
   return kTable;
