@@ -13,7 +13,7 @@
 namespace ferrule::cli {
 namespace {
 
-constexpr int kMostThreads = 4096;
+constexpr int kMostThreads = 1024;
 
 std::vector<Option> common_options(CommonOptions& common) {
   std::vector<Option> options = {

@@ -78,7 +78,8 @@ Step Chain::step(Layout input_layout, Layout layout) const {
   return {.nodes = nodes,
           .inputs = {{head().input(0), input_layout}, {bias}, {residual, layout}},
           .outputs = {{result(), layout}},
-          .may_overwrite = 1U << kResidual};
+          .may_overwrite = 1U << kResidual,
+          .same_shape = {head().output(0), residual != nullptr ? residual : result(), result()}};
 }
 
 void extend_chain(const Compiler& compiler, Chain& chain, std::optional<int64_t> columns,

@@ -88,6 +88,9 @@ struct Step {
   /// Bit i is set if the first output may be the memory of input i, when that has as many elements
   /// of the same width and nothing reads it later.
   uint32_t may_overwrite = 0;
+  /// Values that were proved at load to have one shape. The kernel would read out of bounds if the
+  /// proof were wrong, so binding checks it.
+  std::vector<const Value*> same_shape;
   /// It only changes a layout, for the sake of its node.
   bool moves_data = false;
 };

@@ -10,6 +10,15 @@
 namespace ferrule::cpu {
 namespace {
 
+void check_assumptions(const Step& step, const Sizes& sizes) {
+  for (const Value* value : step.same_shape) {
+    if (sizes.shape(value) != sizes.shape(step.same_shape[0])) {
+      fail(ErrorCode::kFailed, "{}: shapes {} and {} were wrongly inferred to be equal",
+           *step.nodes.front(), sizes.shape(value), sizes.shape(step.same_shape[0]));
+    }
+  }
+}
+
 /// A flat list of routines, and where each operand is. Running it allocates nothing.
 class BoundProgram final : public Instance {
  public:
@@ -21,6 +30,7 @@ class BoundProgram final : public Instance {
     }
     std::vector<Demand> demands;
     for (const Program::Instruction& instruction : program.instructions) {
+      check_assumptions(instruction.step, sizes);
       demands.push_back(bind_instruction(instruction, shapes, threads));
     }
     memory_ = plan_memory(program, shapes, demands);

@@ -111,6 +111,11 @@ class QueryBlock {
       const int64_t seen = std::clamp<int64_t>(visible_keys(query) - key, 0, keys);
       const float* mask =
           problem_.mask.data != nullptr ? problem_.mask.row(batch_, head_, query) + key : nullptr;
+      if (mask != nullptr && problem_.replacing_mask) {
+        std::transform(scores, scores + seen, mask, scores, [&](float score, float added) {
+          return added <= *problem_.replacing_mask ? 0 : score;
+        });
+      }
       const float factor = simd_.softmax_step(scores, mask, seen, space_.states[query - begin_]);
       std::fill(scores + seen, scores + keys, 0.0F);
       if (key > 0 && factor != 1) {
@@ -131,7 +136,8 @@ class QueryBlock {
 
   void finish(int64_t query) const {
     const float sum = space_.states[query - begin_].sum;
-    if (visible_keys(query) == 0 || (sum == 0 && problem_.zero_masked_rows)) {
+    if (visible_keys(query) == 0 || (sum == 0 && problem_.zero_masked_rows) ||
+        (!(sum > 0) && problem_.zero_nan_rows)) {
       std::fill_n(output(query), problem_.value_size, 0.0F);
     } else {
       scale_output(query, 1 / sum);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/team.h"
 #include "kernels/kernels.h"
@@ -46,6 +47,9 @@ struct Attention {
   /// [0, keys]. The keys, values and mask beyond them are never read.
   const int64_t* key_lengths = nullptr;
   bool zero_masked_rows = false;  ///< A row masked wholly with -infinity gives zeros, not NaN.
+  bool zero_nan_rows = false;     ///< So does any other row whose softmax is NaN.
+  /// Where the mask is this or lower, it is the score, even if the product is NaN or infinite.
+  std::optional<float> replacing_mask;
 };
 
 /// Depends on the sizes alone, and suffices for any team of up to `threads`.

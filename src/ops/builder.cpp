@@ -9,6 +9,19 @@
 namespace ferrule {
 namespace {
 
+/// Keeps the earliest first. The shorter list is the one that moves, so that a long chain of
+/// rewrites does not take quadratic time.
+void merge_origins(std::vector<Origin>& origins, std::vector<Origin> more) {
+  if (origins.size() < more.size()) {
+    origins.swap(more);
+  }
+  const size_t first_added = origins.size();
+  std::ranges::move(more, std::back_inserter(origins));
+  if (origins[first_added].position < origins.front().position) {
+    std::swap(origins[first_added], origins.front());
+  }
+}
+
 Value* as_input(Builder& builder, const Node& node, const Attribute& attribute) {
   if (const auto* integers = std::get_if<std::vector<int64_t>>(&attribute.data)) {
     return builder.integers(*integers);
@@ -35,7 +48,7 @@ Values Builder::add(std::string_view op, Values inputs, Attributes attributes,
   }
   Node& node = graph_.add_node(std::string(op), std::move(inputs), output_count, &old_node_);
   node.attributes = std::move(attributes);
-  node.origins = old_node_.origins;
+  node.origins = {old_node_.origins.front()};
   return prepare_node(graph_, node);
 }
 
@@ -103,26 +116,21 @@ void Builder::commit(std::span<Value* const> results) {
 
 void Builder::commit_and_absorb(Value* result) {
   Node* heir = result->id() >= first_new_value_ ? result->producer() : nullptr;
+  std::vector<Origin> origins = std::move(old_node_.origins);
   Values candidates = old_node_.inputs();
   commit({&result, 1});
   while (!candidates.empty()) {
     const Value* value = candidates.back();
     candidates.pop_back();
     Node* producer = value != nullptr ? value->producer() : nullptr;
-    if (producer == nullptr || producer->is_used()) {
-      continue;
+    if (producer != nullptr && !producer->is_used()) {
+      merge_origins(origins, std::move(producer->origins));
+      candidates.insert(candidates.end(), producer->inputs().begin(), producer->inputs().end());
+      graph_.erase(*producer);
     }
-    if (heir != nullptr) {
-      heir->origins.insert(heir->origins.end(), producer->origins.begin(), producer->origins.end());
-    }
-    candidates.insert(candidates.end(), producer->inputs().begin(), producer->inputs().end());
-    graph_.erase(*producer);
   }
   if (heir != nullptr) {
-    std::vector<Origin>& origins = heir->origins;
-    std::ranges::stable_sort(origins, {}, &Origin::position);
-    const auto same = [](const Origin& a, const Origin& b) { return a.position == b.position; };
-    origins.erase(std::unique(origins.begin(), origins.end(), same), origins.end());
+    heir->origins = std::move(origins);
   }
 }
 

@@ -111,14 +111,32 @@ void infer(Node& node, const Pass& pass) {
   }
 }
 
+Values lower(Graph& graph, Node& node, const OperatorSpec& spec, const Pass& pass) {
+  Builder builder(graph, node);
+  Values results;
+  try {
+    results = spec.lower(builder, node);
+  } catch (const Error& error) {
+    // Where sizes need not fit, a node that has a kernel can stay, for a run to report it.
+    if (pass.sizes_must_fit || error.code() != ErrorCode::kInvalidArgument ||
+        spec.create == nullptr) {
+      throw;
+    }
+    builder.abandon();
+    mark_unread(node.attributes);
+  }
+  if (!results.empty()) {
+    require_all_read(node.attributes);
+    builder.commit(results);
+  }
+  return results;
+}
+
 Values lower_or_create(Graph& graph, Node& node, const Pass& pass) {
   const OperatorSpec& spec = look_up(node);
   mark_unread(node.attributes);
   if (spec.lower != nullptr) {
-    Builder builder(graph, node);
-    if (Values results = spec.lower(builder, node); !results.empty()) {
-      require_all_read(node.attributes);
-      builder.commit(results);
+    if (Values results = lower(graph, node, spec, pass); !results.empty()) {
       return results;
     }
   }

@@ -46,7 +46,8 @@ std::optional<WithScalar> split_scalar(const Node* node) {
 
 WithScalar without_scaling(Value* value) {
   WithScalar result{value, 1};
-  while (true) {
+  constexpr int kMostSteps = 4;
+  for (int count = 0; count < kMostSteps; ++count) {
     std::optional<WithScalar> step = split_scalar(made_only_for_reader_by(result.value, "Mul"));
     if (const Node* division = made_only_for_reader_by(result.value, "Div")) {
       if (const std::optional<float> divisor =
@@ -55,10 +56,11 @@ WithScalar without_scaling(Value* value) {
       }
     }
     if (!step || !std::isnormal(step->scalar * result.scalar)) {
-      return result;
+      break;
     }
     result = {step->value, step->scalar * result.scalar};
   }
+  return result;
 }
 
 std::optional<Shape> permutation_of(const Node* transpose) {

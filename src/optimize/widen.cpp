@@ -14,6 +14,16 @@ bool is_narrow(const Value* value) {
   return value != nullptr && value->type.is_tensor() && kNarrowFloats.has(value->type.element);
 }
 
+/// Whether its result jumps with its input, so that a rounding too few could change it altogether.
+bool is_stepwise(const Node& node) {
+  const auto is_discrete = [](const Value* output) {
+    return output != nullptr && (kIntegers | kBools).has(output->type.element);
+  };
+  return !node.spec->is(kReadsOnlyShapes) &&
+         (std::ranges::any_of(node.outputs(), is_discrete) || node.op == "Floor" ||
+          node.op == "Ceil" || node.op == "Round" || node.op == "Sign" || node.op == "Mod");
+}
+
 class Widener {
  public:
   Widener(Graph& graph, Rounding rounding) : graph_(graph), rounding_(rounding) {}
@@ -43,11 +53,11 @@ class Widener {
            node.spec->elements.mask == kAnyElement.mask;
   }
 
-  Value* wide(Builder& builder, Value* value) {
+  Value* wide(Builder& builder, Value* value, bool must_be_rounded) {
     if (!is_narrow(value)) {
       return value;
     }
-    if (const auto found = unrounded_.find(value); found != unrounded_.end()) {
+    if (const auto found = unrounded_.find(value); found != unrounded_.end() && !must_be_rounded) {
       return found->second;
     }
     Value*& cast = casts_[value];
@@ -58,7 +68,7 @@ class Widener {
     Builder builder(graph_, node);
     Values inputs = node.inputs();
     for (Value*& input : inputs) {
-      input = wide(builder, input);
+      input = wide(builder, input, is_stepwise(node));
     }
     Node& copy = builder.copy(node, inputs);
     infer_again(copy);

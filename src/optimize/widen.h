@@ -7,7 +7,7 @@ namespace ferrule {
 enum class Rounding {
   kAfterEachNode,
   /// A result stays in float32 for as long as its readers can take that. The file's own casts to a
-  /// narrow type still round.
+  /// narrow type still round, and so do the inputs of comparisons and roundings.
   kWhereNeeded,
 };
 

@@ -38,6 +38,10 @@ std::unique_ptr<Memory> Arenas::lend(size_t bytes) {
   return std::make_unique<Memory>(bytes);
 }
 
+void Arenas::trim() {
+  while (idle_.take_any() != nullptr) {}
+}
+
 Environment::Environment(size_t threads) : pool(thread_count(threads)) {}
 
 }  // namespace ferrule

@@ -17,6 +17,9 @@ class Arenas {
   std::unique_ptr<Memory> lend(size_t bytes);
   void take_back(std::unique_ptr<Memory> arena) { idle_.put(std::move(arena)); }
 
+  /// Returns the idle arenas to the system.
+  void trim();
+
  private:
   static constexpr size_t kMostIdle = 64;
 

@@ -70,6 +70,9 @@ void fix_dimensions(Model& model, const FixedDimensions& fixed) {
                 *size, dimension.size);
         dimension = {.size = *size};
         (*shape)[axis] = *size;
+        if (port.default_value) {
+          check_input(port, port.default_value);
+        }
       }
     }
   }

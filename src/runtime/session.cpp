@@ -103,6 +103,11 @@ Session::Session(std::shared_ptr<Environment> environment, const Source& source,
                            model_.graph.nodes().size(), first.name());
 }
 
+Session::~Session() {
+  // They may have grown for this session alone. The others take what they need again.
+  environment_->arenas.trim();
+}
+
 void Session::feed(Plan::Run& run, std::span<const Input> inputs) const {
   SmallVector<bool, 256> given(model_.inputs.size());
   for (const Input& input : inputs) {

@@ -46,6 +46,8 @@ class Session {
   Session(std::shared_ptr<Environment> environment, const Source& source,
           const SessionOptions& options);
 
+  ~Session();
+
   const Model& model() const { return model_; }
 
   /// Both the cancellation and the observer may be null.

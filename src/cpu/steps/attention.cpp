@@ -8,6 +8,8 @@
 namespace ferrule::cpu {
 namespace {
 
+using In = AttentionInput;
+
 template <typename T>
 kernels::HeadsView<T> view_of(const HeadAxes& axes) {
   return {nullptr, axes.strides[0], axes.strides[1], axes.strides[2]};
@@ -18,16 +20,17 @@ class Attention final : public Kernel {
   Attention(const kernels::Kernels& simd, const Node& node)
       : simd_(simd),
         settings_(node.attributes),
-        has_mask_(node.input(3) != nullptr),
+        has_mask_(node.input(In::kMask) != nullptr),
         portable_(portable_step(node).kernel) {}
 
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
-    const HeadAxes query(geometry.inputs[0], settings_.query_rows_first);
-    const HeadAxes key(geometry.inputs[1], settings_.key_rows_first);
-    const HeadAxes value(geometry.inputs[2], settings_.value_rows_first);
-    const HeadAxes mask(has_mask_ ? geometry.inputs[3] : Shape(), false);
+    const HeadAxes query(geometry.inputs[In::kQuery], settings_.query_rows_first);
+    const HeadAxes key(geometry.inputs[In::kKey], settings_.key_rows_first);
+    const HeadAxes value(geometry.inputs[In::kValue], settings_.value_rows_first);
+    const HeadAxes mask(has_mask_ ? geometry.inputs[In::kMask] : Shape(), false);
     const HeadAxes output(geometry.outputs[0], settings_.output_rows_first);
-    if (has_mask_ && mask.sizes[3] != key.sizes[2]) {  // The kernel cannot broadcast along keys.
+    // The kernel does not broadcast along the keys.
+    if (key.sizes[2] != value.sizes[2] || (has_mask_ && mask.sizes[3] != key.sizes[2])) {
       return portable_->bind(geometry);
     }
     const kernels::Attention sizes{
@@ -46,15 +49,17 @@ class Attention final : public Kernel {
         .scale = settings_.scale,
         .causal = settings_.causal != AttentionSettings::Causal::kNone,
         .causal_offset = settings_.causal_offset(output.sizes[2], key.sizes[2]),
-        .zero_masked_rows = settings_.zero_masked_rows};
+        .zero_masked_rows = settings_.zero_masked_rows,
+        .zero_nan_rows = settings_.zero_nan_rows,
+        .replacing_mask = settings_.mask_replaces ? std::optional(kAbsorbsAnyScore) : std::nullopt};
     const size_t scratch = kernels::attention_scratch_bytes(simd_, sizes, geometry.threads);
     return make_routine(scratch, [this, sizes](const Call& call) {
       kernels::Attention problem = sizes;
-      problem.query.data = call.input(0);
-      problem.key.data = call.input(1);
-      problem.value.data = call.input(2);
-      problem.mask.data = call.input(3);
-      problem.key_lengths = call.input<int64_t>(4);
+      problem.query.data = call.input(In::kQuery);
+      problem.key.data = call.input(In::kKey);
+      problem.value.data = call.input(In::kValue);
+      problem.mask.data = call.input(In::kMask);
+      problem.key_lengths = call.input<int64_t>(In::kKeyLengths);
       problem.output.data = call.output();
       kernels::attend(simd_, call.team, problem, call.scratch);
     });

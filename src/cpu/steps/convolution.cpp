@@ -124,7 +124,7 @@ class Convolution final : public Kernel {
 std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& node, Taken& taken) {
   // The output has a shape only if the shape rule has accepted the weights and the attributes.
   const size_t rank = known_rank(node.output(0));
-  if ((rank != 3 && rank != 4) || known_rank(node.input(0)) != rank) {
+  if (rank != 3 && rank != 4) {
     return std::nullopt;
   }
   Chain chain{.nodes = {&node}, .bias = node.input(2)};
@@ -134,7 +134,7 @@ std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& nod
 
 Step convolution_step(const Compiler& compiler, const Chain& chain) {
   auto kernel = std::make_unique<Convolution>(compiler, chain);
-  const Layout layout{known_rank(chain.head().input(0))};
+  const Layout layout{known_rank(chain.head().output(0))};
   Step step = chain.step(kernel->reads_planar_input() ? kPlain : layout, layout);
   if (!kernel->has_weights()) {
     step.inputs.push_back({chain.head().input(1)});

@@ -156,7 +156,7 @@ std::optional<Chain> transposed_convolution_chain(const Compiler& compiler, cons
 }
 
 Step transposed_convolution_step(const Compiler& compiler, const Chain& chain) {
-  const Layout layout{known_rank(chain.head().input(0))};
+  const Layout layout{known_rank(chain.head().output(0))};
   Step step = chain.step(layout, layout);
   step.name = "transposed convolution";
   step.kernel = std::make_unique<TransposedConvolution>(compiler, chain);

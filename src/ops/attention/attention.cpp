@@ -16,6 +16,8 @@ AttentionSettings::AttentionSettings(const Attributes& attributes)
       grouped(attributes.flag("grouped")),
       causal(attributes.choice<Causal>("causal", {"none", "start", "end"})),
       zero_masked_rows(attributes.flag("zero_masked_rows")),
+      zero_nan_rows(attributes.flag("zero_nan_rows")),
+      mask_replaces(attributes.flag("mask_replaces")),
       query_rows_first(attributes.flag("query_rows_first")),
       key_rows_first(attributes.flag("key_rows_first")),
       value_rows_first(attributes.flag("value_rows_first")),
@@ -32,7 +34,7 @@ HeadAxes::HeadAxes(const Shape& shape, bool rows_first)
 
 namespace {
 
-enum Input { kQuery, kKey, kValue, kMask, kKeyLengths };
+using In = AttentionInput;
 
 Dims heads_first(Dims shape, bool rows_first) {
   if (rows_first) {
@@ -48,10 +50,10 @@ class Rows {
   Rows(const AttentionSettings& settings, const RunContext& node)
       : settings_(settings),
         node_(node),
-        query_(node.input(kQuery).shape(), settings.query_rows_first),
-        key_(node.input(kKey).shape(), settings.key_rows_first),
-        value_(node.input(kValue).shape(), settings.value_rows_first),
-        mask_(node.has_input(kMask) ? node.input(kMask).shape() : Shape(), false),
+        query_(node.input(In::kQuery).shape(), settings.query_rows_first),
+        key_(node.input(In::kKey).shape(), settings.key_rows_first),
+        value_(node.input(In::kValue).shape(), settings.value_rows_first),
+        mask_(node.has_input(In::kMask) ? node.input(In::kMask).shape() : Shape(), false),
         output_(node.output(0).shape(), settings.output_rows_first) {}
 
   void run() const {
@@ -76,16 +78,16 @@ class Rows {
     int64_t query;
   };
 
-  const T* key_row(Input input, const HeadAxes& axes, const Place& at, int64_t row) const {
+  const T* key_row(size_t input, const HeadAxes& axes, const Place& at, int64_t row) const {
     const int64_t head = at.head / (output_.sizes[1] / axes.sizes[1]);
     return node_.input(input).template data<T>() + axes.offset(at.batch, head, row);
   }
 
   int64_t visible_keys(const Place& at) const {
-    const int64_t keys = key_.sizes[2];
+    const int64_t keys = value_.sizes[2];
     int64_t visible = keys;
-    if (node_.has_input(kKeyLengths)) {
-      visible = node_.input(kKeyLengths).template data<int64_t>()[at.batch];
+    if (node_.has_input(In::kKeyLengths)) {
+      visible = node_.input(In::kKeyLengths).template data<int64_t>()[at.batch];
     }
     if (settings_.causal != AttentionSettings::Causal::kNone) {
       visible = std::min(visible, at.query + settings_.causal_offset(output_.sizes[2], keys) + 1);
@@ -96,17 +98,19 @@ class Rows {
   void score(const Place& at, std::vector<T>& scores) const {
     scores.resize(visible_keys(at));
     const T* query =
-        node_.input(kQuery).template data<T>() + query_.offset(at.batch, at.head, at.query);
-    const T* mask = node_.has_input(kMask) ? node_.input(kMask).template data<T>() +
-                                                 mask_.offset(at.batch, at.head, at.query)
-                                           : nullptr;
+        node_.input(In::kQuery).template data<T>() + query_.offset(at.batch, at.head, at.query);
+    const T* mask = node_.has_input(In::kMask) ? node_.input(In::kMask).template data<T>() +
+                                                     mask_.offset(at.batch, at.head, at.query)
+                                               : nullptr;
     for (int64_t index = 0; index < std::ssize(scores); ++index) {
-      const T* key = key_row(kKey, key_, at, index);
+      const T* key = key_row(In::kKey, key_, at, index);
       T sum = 0;
       for (int64_t column = 0; column < key_.sizes[3]; ++column) {
         sum += query[column] * key[column];
       }
-      scores[index] = sum * settings_.scale + (mask ? mask[index * mask_.strides[3]] : 0);
+      const T added = mask != nullptr ? mask[index * mask_.strides[3]] : 0;
+      const bool replaced = settings_.mask_replaces && added <= kAbsorbsAnyScore;
+      scores[index] = replaced ? added : sum * settings_.scale + added;
     }
   }
 
@@ -125,8 +129,11 @@ class Rows {
       score = std::exp(score - largest);
       total += score;
     }
+    if (std::isnan(total) && settings_.zero_nan_rows) {
+      return;
+    }
     for (int64_t index = 0; index < std::ssize(scores); ++index) {
-      const T* value = key_row(kValue, value_, at, index);
+      const T* value = key_row(In::kValue, value_, at, index);
       const auto weight = static_cast<T>(scores[index] / total);
       for (int64_t column = 0; column < size; ++column) {
         output[column] += weight * value[column];
@@ -148,30 +155,30 @@ class Attention final : public Operator {
   explicit Attention(const Attributes& attributes) : settings_(attributes) {}
 
   void infer(InferContext& node) const override {
-    node.require_same_element(kQuery, kMask + 1);
-    node.require_element(kKeyLengths, {ElementType::kInt64});
-    const Dims query = heads_first(node.shape(kQuery, 4), settings_.query_rows_first);
-    const Dims key = heads_first(node.shape(kKey, 4), settings_.key_rows_first);
-    const Dims value = heads_first(node.shape(kValue, 4), settings_.value_rows_first);
-    require(compatible(query[3], key[3]) && compatible(key[2], value[2]),
-            "queries {}, keys {} and values {} do not fit together", query, key, value);
+    node.require_same_element(In::kQuery, In::kMask + 1);
+    node.require_element(In::kKeyLengths, {ElementType::kInt64});
+    const Dims query = heads_first(node.shape(In::kQuery, 4), settings_.query_rows_first);
+    const Dims key = heads_first(node.shape(In::kKey, 4), settings_.key_rows_first);
+    const Dims value = heads_first(node.shape(In::kValue, 4), settings_.value_rows_first);
+    require(compatible(query[3], key[3]), "queries of shape {} do not fit keys of shape {}", query,
+            key);
 
     const Dims shared = broadcast(std::span(key).first(2), std::span(value).first(2));
     Dims scores = broadcast(Dims{query[0], query[1], query[2], 1},
                             Dims{shared[0], settings_.grouped ? 1 : shared[1], 1, key[2]});
-    if (node.has_input(kMask)) {
-      const Dims masked = broadcast(scores, node.shape(kMask));
-      require(masked.size() == 4 && compatible(masked[3], key[2]),
-              "a mask of shape {} does not fit scores of shape {}", node.shape(kMask), scores);
-      scores = masked;
+    if (node.has_input(In::kMask)) {
+      scores = broadcast(scores, node.shape(In::kMask));
     }
+    require(scores.size() == 4 && compatible(scores[3], value[2]),
+            "scores of shape {} do not fit values of shape {}", scores, value);
     if (scores[1].is_known() && shared[1].is_known() && scores[1] != 0) {
       require(shared[1] != 0 && scores[1].value() % shared[1].value() == 0,
               "{} heads cannot share {} key heads", scores[1], shared[1]);
     }
-    if (node.has_input(kKeyLengths)) {
-      require(compatible(node.shape(kKeyLengths, 1)[0], scores[0]),
-              "there are {} key lengths for a batch of {}", node.shape(kKeyLengths)[0], scores[0]);
+    if (node.has_input(In::kKeyLengths)) {
+      require(compatible(node.shape(In::kKeyLengths, 1)[0], scores[0]),
+              "there are {} key lengths for a batch of {}", node.shape(In::kKeyLengths)[0],
+              scores[0]);
     }
     scores[3] = value[3];
     node.output(0).shape = heads_first(scores, settings_.output_rows_first);
@@ -183,9 +190,10 @@ class Attention final : public Operator {
   }
 
   double flops(const InferContext& node) const override {
-    const Dims key = heads_first(node.shape(kKey), settings_.key_rows_first);
-    const Dim rows = product(std::span(node.shape(kQuery)).first(3));
-    return 2.0 * static_cast<double>((rows * key[2] * (key[3] + node.shape(kValue)[3])).value());
+    const Dims key = heads_first(node.shape(In::kKey), settings_.key_rows_first);
+    const Dim rows = product(std::span(node.shape(In::kQuery)).first(3));
+    return 2.0 *
+           static_cast<double>((rows * key[2] * (key[3] + node.shape(In::kValue)[3])).value());
   }
 
  private:

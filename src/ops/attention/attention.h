@@ -23,8 +23,18 @@
 //   causal             "none"; "start": query i sees keys 0 to i; "end": the last query sees all.
 //   zero_masked_rows   A row whose scores are all -infinity gives zeros rather than NaN. A query
 //                      that `causal` or `key_lengths` leave no key always gives zeros.
+//   zero_nan_rows      Any row whose softmax is NaN gives zeros.
+//   mask_replaces      Where the mask is `kAbsorbsAnyScore` or lower, it is the score, even if the
+//                      product there is NaN or infinite.
 
 namespace ferrule {
+
+/// Adding a number this low to any ordinary score gives the number itself.
+inline constexpr float kAbsorbsAnyScore = -1e30F;
+
+struct AttentionInput {
+  enum Position { kQuery, kKey, kValue, kMask, kKeyLengths };
+};
 
 struct AttentionSettings {
   enum class Causal { kNone, kFromStart, kFromEnd };
@@ -35,6 +45,8 @@ struct AttentionSettings {
   bool grouped;
   Causal causal;
   bool zero_masked_rows;
+  bool zero_nan_rows;
+  bool mask_replaces;
   bool query_rows_first;
   bool key_rows_first;
   bool value_rows_first;

@@ -181,7 +181,7 @@ class EncoderAttention {
 };
 
 template <Values (EncoderAttention::*kLower)()>
-Values lower_attention(Builder& builder, const Node& node) {
+Values lower_packed_attention(Builder& builder, const Node& node) {
   EncoderAttention attention(builder, node);
   return (attention.*kLower)();
 }
@@ -263,16 +263,16 @@ Values lower_embed_norm(Builder& builder, const Node& node) {
 OperatorTable encoder_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
       {.name = "com.microsoft.Attention",
-       .lower = lower_attention<&EncoderAttention::lower_packed>,
+       .lower = lower_packed_attention<&EncoderAttention::lower_packed>,
        .inputs = {2, 6},
        .most_outputs = 2},
       {.name = "com.microsoft.QAttention",
-       .lower = lower_attention<&EncoderAttention::lower_quantized>,
+       .lower = lower_packed_attention<&EncoderAttention::lower_quantized>,
        .inputs = {5, 9},
        .most_outputs = 2,
        .elements = {ElementType::kInt8, ElementType::kUint8}},
       {.name = "com.microsoft.MultiHeadAttention",
-       .lower = lower_attention<&EncoderAttention::lower_multi_head>,
+       .lower = lower_packed_attention<&EncoderAttention::lower_multi_head>,
        .inputs = {1, 8},
        .most_outputs = 4},
       {.name = "com.microsoft.SkipLayerNormalization",

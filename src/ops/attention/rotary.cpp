@@ -8,7 +8,7 @@
 namespace ferrule {
 namespace {
 
-enum Input { kX, kCosines, kSines, kPositions };
+enum RotaryInput { kX, kCosines, kSines, kPositions };
 
 class RotaryEmbedding final : public Operator {
  public:

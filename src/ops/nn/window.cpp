@@ -97,9 +97,8 @@ Dim Window::output_size(const WindowAxis& axis, const Dim& input, const Dim& ker
   if (size.is_known() && size.value() < 0) {
     require(input == 0, "a window of size {} does not fit in size {} with padding {} and {}",
             extent, input, axis.pad_begin, axis.pad_end);
-    return 0;
   }
-  return size;
+  return max(size, 0);
 }
 
 Dims Window::output_sizes(std::span<const Dim> input, std::span<const Dim> kernel) const {

@@ -63,6 +63,8 @@ class Reshape final : public View {
         shape[axis] = input[axis];
       } else if (!shape[axis].is_known() && !shape[axis].is_non_negative()) {
         return unknown_dims(shape.size());  // It could turn out to be -1.
+      } else if (may_copy_another_size(wanted, axis, input)) {
+        shape[axis] = Dim::unknown();
       }
     }
     if (left_over) {
@@ -72,6 +74,18 @@ class Reshape final : public View {
     }
     require(compatible(product(shape), product(input)), "cannot reshape {} to {}", input, wanted);
     return shape;
+  }
+
+  /// Whether a symbolic size could turn out to be 0, and so mean something other than itself.
+  bool may_copy_another_size(const Dims& wanted, size_t axis, const Dims& input) const {
+    const auto is_positive = [](const Dim& size) { return (size - 1).is_non_negative(); };
+    if (allow_zero_ || axis >= input.size() || wanted[axis].is_known() ||
+        is_positive(wanted[axis]) || wanted[axis] == input[axis]) {
+      return false;
+    }
+    // If it alone can make the input empty, then copying any size but 0 is an error.
+    const bool alone = std::ranges::count_if(wanted, is_positive) + 1 == std::ssize(wanted);
+    return !alone || product(wanted) != product(input);
   }
 
   Dims without_input(Dims wanted) const {

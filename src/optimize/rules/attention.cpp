@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "ops/attention/attention.h"
 #include "optimize/match.h"
 #include "optimize/rewrite.h"
 
@@ -11,9 +12,6 @@ namespace ferrule {
 namespace {
 
 constexpr std::string_view kAttention = "ferrule.Attention";
-
-/// Adding a number this low to a finite score gives the number itself, as replacing the score does.
-constexpr float kAbsorbsAnyScore = -1e30F;
 
 /// The scores that go into a softmax: scale * product, with a mask added or filled in.
 struct Scores {
@@ -95,9 +93,7 @@ Value* fuse_attention(Builder& builder, const Node& node) {
       return nullptr;
     }
   }
-  // Were there one key, a wider mask would multiply the scores, and more values could fit them.
-  const Dim& keys = key.value->type.shape->back();
-  if (keys == 1 || !std::isnormal(scores->scale * key.scalar)) {
+  if (!std::isnormal(scores->scale * key.scalar)) {
     return nullptr;
   }
   // A batch of matrices is one batch entry with that many heads.
@@ -107,9 +103,10 @@ Value* fuse_attention(Builder& builder, const Node& node) {
   }
   inputs[1] = builder.add("Transpose", {inputs[1]}, {{"perm", std::vector<int64_t>{0, 1, 3, 2}}});
   inputs.push_back(mask_of(builder, *scores));
-  Value* result = builder.add(
-      kAttention, inputs,
-      {{"scale", scores->scale * key.scalar}, {"zero_masked_rows", int64_t{guarded != nullptr}}});
+  Value* result = builder.add(kAttention, inputs,
+                              {{"scale", scores->scale * key.scalar},
+                               {"zero_nan_rows", int64_t{guarded != nullptr}},
+                               {"mask_replaces", int64_t{scores->filled != nullptr}}});
   return leading != nullptr ? builder.add("Squeeze", {result, leading}) : result;
 }
 

@@ -22,7 +22,8 @@ Value* expand_batch_norm(Builder& builder, const Node& node) {
     return value->constant.element() == ElementType::kFloat32;
   };
   const size_t rank = rank_of(node.output(0)).value_or(0);
-  if (rank < 2 || node.attributes.flag("training_mode") ||
+  if (rank < 2 || !node.input(0)->type.shape || !(*node.input(0)->type.shape)[1].is_known() ||
+      node.attributes.flag("training_mode") ||
       node.input(0)->type.element != ElementType::kFloat32 ||
       !std::all_of(node.inputs().begin() + 1, node.inputs().end(), is_float_constant)) {
     return nullptr;

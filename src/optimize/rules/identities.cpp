@@ -105,6 +105,9 @@ Value* make_shape_constant(Builder& builder, const Node& node) {
     guessed |= !size.is_known() && !copied;
     sizes.push_back(size.is_known() ? size.value() : copied ? 0 : -1);
   }
+  if (guessed && product(*wanted) != product(*input)) {
+    return nullptr;  // The -1 would hide that the sizes do not fit.
+  }
   // A copied size may be zero, and then there would be no telling what -1 is.
   if (std::ranges::count(sizes, -1) > 1 || (guessed && std::ranges::count(sizes, 0) > 0)) {
     return nullptr;
@@ -123,6 +126,10 @@ Value* expand_general_gemm(Builder& builder, const Node& node) {
   };
   if (!shape || shape->size() != 2 || node.input(0)->type.element != ElementType::kFloat32 ||
       (node.input(1)->constant && !attributes.flag("transA") && (bias == nullptr || is_row()))) {
+    return nullptr;
+  }
+  // Add broadcasts both ways, so it would accept a bias that is too large.
+  if (bias != nullptr && (!bias->type.shape || broadcast(*shape, *bias->type.shape) != *shape)) {
     return nullptr;
   }
   const auto operand = [&](size_t index, const char* flag) {
