@@ -18,8 +18,6 @@ struct ChainKernel {
   ElementSet elements = {ElementType::kFloat32};  ///< Of the first input.
 };
 
-constexpr ElementSet kBytes = {ElementType::kInt8, ElementType::kUint8};
-
 constexpr auto kChainKernels = std::to_array<ChainKernel>({
     {"Conv", convolution_chain, convolution_step},
     {"ConvInteger", integer_chain, integer_step, kBytes},

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ferrule.capi import onnxruntime_pybind11_state as errors
-from harness import PROVIDERS, assert_same, by_onnxruntime, run
+from harness import PROVIDERS, assert_same, by_onnx, by_onnxruntime, run
 from onnx.backend.test.loader import load_model_tests
 
 import onnx
@@ -23,9 +23,13 @@ REFUSALS = [
 # The expected values come from NumPy's generator, which ONNX does not prescribe.
 RANDOM = ("test_bernoulli*", "test_training_dropout", "test_training_dropout_[dm]*")
 
-# The suite's values for this case count the taps that overhang the padding, which ONNX Runtime
-# and PyTorch do not. So ONNX Runtime supplies them.
-WRONG_IN_THE_SUITE = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+# Cases whose stored values no runtime can honestly give, and what judges them instead.
+WRONG_IN_THE_SUITE = {
+    # The values count taps that overhang the padding, which ONNX Runtime and PyTorch do not.
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": by_onnxruntime,
+    # They are those of LogSoftmax itself. Its expansion adds a tiny number to 1, and so loses it.
+    "test_logsoftmax_small_log_probability_*_expanded*": by_onnx,
+}
 
 
 def matches(name, patterns):
@@ -57,20 +61,25 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize(("name", "case"), list(cases.items()), ids=list(cases))
 
 
-def test_node(name, case):
+def compare(actual, expected, rtol, atol):
+    """With the tolerances of the suite's own runner, which allows two steps of bfloat16."""
+    for result, wanted in zip(actual, expected, strict=True):
+        is_bfloat16 = isinstance(wanted, np.ndarray) and wanted.dtype.name == "bfloat16"
+        assert_same(result, wanted, max(rtol, 2**-6) if is_bfloat16 else rtol, atol)
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_node(name, case, provider):
     model, data_sets, rtol, atol = case
-    for provider in PROVIDERS:
-        for inputs, expected in data_sets:
-            feeds = {port.name: x for port, x in zip(model.graph.input, inputs, strict=True)}
-            if name == WRONG_IN_THE_SUITE:
-                expected = by_onnxruntime(model, feeds)
-            if matches(name, REFUSALS):
-                with pytest.raises((errors.NotImplemented, errors.InvalidGraph)):
-                    run(model, feeds, provider)
-            elif matches(name, RANDOM):
-                actual = run(model, feeds, provider)
-                assert [(a.shape, a.dtype) for a in actual] == [
-                    (e.shape, e.dtype) for e in expected
-                ]
-            else:
-                assert_same(run(model, feeds, provider), expected, rtol, atol)
+    for inputs, expected in data_sets:
+        feeds = {port.name: x for port, x in zip(model.graph.input, inputs, strict=True)}
+        for pattern, judge in WRONG_IN_THE_SUITE.items():
+            expected = judge(model, feeds) if matches(name, [pattern]) else expected
+        if matches(name, REFUSALS):
+            with pytest.raises((errors.NotImplemented, errors.InvalidGraph)):
+                run(model, feeds, provider)
+        elif matches(name, RANDOM):
+            actual = run(model, feeds, provider)
+            assert [(a.shape, a.dtype) for a in actual] == [(e.shape, e.dtype) for e in expected]
+        else:
+            compare(run(model, feeds, provider), expected, rtol, atol)

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int64_t kBandPixels = 64;
 
-enum Input { kScale = Chain::kOwn, kShift };
+enum NormInput { kNormScale = Chain::kOwn, kNormShift };
 
 /// Of the differences from the channel's first pixel, so that a large mean does not cancel.
 struct Sums {
@@ -192,8 +192,8 @@ class GroupNorm final : public Kernel {
       // What rounding takes from the mean is put back through the shift.
       const auto rounded = static_cast<float>(mean);
       for (int64_t channel = first; channel < first + members; ++channel) {
-        const double scale = call.input(kScale)[channel] * inverse_deviation;
-        const double shift = call.input(kShift)[channel] + (rounded - mean) * scale;
+        const double scale = call.input(kNormScale)[channel] * inverse_deviation;
+        const double shift = call.input(kNormShift)[channel] + (rounded - mean) * scale;
         bands.affine(call, image)[channel] = {rounded, static_cast<float>(scale),
                                               static_cast<float>(shift)};
       }

@@ -93,7 +93,6 @@ class Recurrent final : public Operator {
       node.require_element(index, like_x);
     }
     node.require_element(kLengths, {ElementType::kInt32});
-    constexpr ElementSet kBytes = {ElementType::kInt8, ElementType::kUint8};
     for (const auto& [weights, zero] : {std::pair(kW, kWZero), std::pair(kR, kRZero)}) {
       node.require_element(weights, settings_.is_quantized ? kBytes : like_x);
       node.require_element(zero, {node.input(weights).element});
