@@ -5,8 +5,7 @@ execute_process(
   OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-# The library of nanobind itself, which is built here too, is not written for unity builds.
-set(unity ${CMAKE_UNITY_BUILD})
+# Neither nanobind's own library nor NumPy's headers are written for unity builds.
 set(CMAKE_UNITY_BUILD OFF)
 
 set(staged_package ${CMAKE_CURRENT_BINARY_DIR}/ferrule)
@@ -17,7 +16,6 @@ nanobind_add_module(ferrule_python NB_SUPPRESS_WARNINGS NB_DOMAIN ferrule ${sour
 target_link_libraries(ferrule_python PRIVATE ferrule Python::NumPy)
 set_target_properties(ferrule_python PROPERTIES
   OUTPUT_NAME _native
-  UNITY_BUILD "${unity}"
   LIBRARY_OUTPUT_DIRECTORY ${staged_package}
   INSTALL_RPATH $ORIGIN/lib)
 

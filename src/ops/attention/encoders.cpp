@@ -260,7 +260,7 @@ Values lower_embed_norm(Builder& builder, const Node& node) {
 
 }  // namespace
 
-OperatorTable encoder_operators() {
+OperatorTable optimized_encoder_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
       {.name = "com.microsoft.Attention",
        .lower = lower_packed_attention<&EncoderAttention::lower_packed>,
