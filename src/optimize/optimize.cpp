@@ -11,7 +11,7 @@ namespace ferrule {
 void optimize(Graph& graph, Optimization level, std::span<const std::string_view> fusions,
               Team& team) {
   if (level == Optimization::kNone) {
-    widen_narrow_floats(graph, Rounding::kAfterEachNode);
+    widen_narrow_floats(graph);
     return;
   }
   std::vector<Rule> rules;
@@ -27,7 +27,7 @@ void optimize(Graph& graph, Optimization level, std::span<const std::string_view
   add(convolution_rules());
   rewrite(graph, rules, folder);
 
-  widen_narrow_floats(graph, Rounding::kWhereNeeded);
+  widen_narrow_floats(graph);
   folder.allow_dequantizing();
   if (level == Optimization::kAll) {
     add(activation_fusions());

@@ -26,31 +26,26 @@ bool is_stepwise(const Node& node) {
 
 class Widener {
  public:
-  Widener(Graph& graph, Rounding rounding) : graph_(graph), rounding_(rounding) {}
+  explicit Widener(Graph& graph) : graph_(graph) {}
 
-  bool run() {
-    bool changed = false;
+  void run() {
     for (auto next = graph_.nodes().begin(); next != graph_.nodes().end();) {
       Node& node = *next++;
       for (const Body& body : node.bodies) {
-        changed |= widen_narrow_floats(*body.graph, rounding_);
+        widen_narrow_floats(*body.graph);
       }
       if (needs_widening(node) || passes_on_unrounded(node)) {
         widen(node);
-        changed = true;
       }
     }
-    return changed;
   }
 
  private:
-  /// Whether the node would only move or cast a value that is at hand in float32.
+  /// Whether the node would only move a value that is at hand in float32. Operators that take any
+  /// element type are those that do nothing else with it.
   bool passes_on_unrounded(const Node& node) const {
-    const bool depends_on_width = node.op == "BitCast";
-    const bool rounds_on_purpose = node.op == "Cast" && is_narrow(node.output(0));
-    return is_plannable(node) && !depends_on_width && !rounds_on_purpose &&
-           std::ranges::any_of(node.inputs(), [&](Value* in) { return unrounded_.contains(in); }) &&
-           node.spec->elements.mask == kAnyElement.mask;
+    return is_plannable(node) && node.spec->elements.mask == kAnyElement.mask &&
+           std::ranges::any_of(node.inputs(), [&](Value* in) { return unrounded_.contains(in); });
   }
 
   Value* wide(Builder& builder, Value* value, bool must_be_rounded) {
@@ -77,7 +72,7 @@ class Widener {
       Value* result = results[index];
       if (result != nullptr) {
         results[index] = builder.cast(result, node.output(index)->type.element);
-        if (results[index] != result && rounding_ == Rounding::kWhereNeeded) {
+        if (results[index] != result) {
           unrounded_.emplace(results[index], result);
         }
       }
@@ -86,7 +81,6 @@ class Widener {
   }
 
   Graph& graph_;
-  Rounding rounding_;
   std::unordered_map<const Value*, Value*> casts_;      // A narrow value's cast to float32.
   std::unordered_map<const Value*, Value*> unrounded_;  // What a narrow value was rounded from.
 };
@@ -98,8 +92,8 @@ bool needs_widening(const Node& node) {
   return !takes_narrow && node.bodies.empty() && std::ranges::any_of(node.inputs(), is_narrow);
 }
 
-bool widen_narrow_floats(Graph& graph, Rounding rounding) {
-  return Widener(graph, rounding).run();
+void widen_narrow_floats(Graph& graph) {
+  Widener(graph).run();
 }
 
 }  // namespace ferrule

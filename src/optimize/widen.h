@@ -4,18 +4,12 @@
 
 namespace ferrule {
 
-enum class Rounding {
-  kAfterEachNode,
-  /// A result stays in float32 for as long as its readers can take that. The file's own casts to a
-  /// narrow type still round, and so do the inputs of comparisons and roundings.
-  kWhereNeeded,
-};
-
 /// Whether the node has a narrow float input that its kernel does not take.
 bool needs_widening(const Node& node);
 
-/// Makes those nodes compute in float32, with casts around them, in bodies too. Returns whether
-/// there were any.
-bool widen_narrow_floats(Graph& graph, Rounding rounding);
+/// Makes those nodes compute in float32, in bodies too. A result stays in float32 for as long as
+/// its readers can take that. It is still rounded before the file's own casts, and before
+/// comparisons and roundings.
+void widen_narrow_floats(Graph& graph);
 
 }  // namespace ferrule

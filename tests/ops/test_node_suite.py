@@ -23,12 +23,21 @@ REFUSALS = [
 # The expected values come from NumPy's generator, which ONNX does not prescribe.
 RANDOM = ("test_bernoulli*", "test_training_dropout", "test_training_dropout_[dm]*")
 
-# Cases whose stored values no runtime can honestly give, and what judges them instead.
+
+def by_float64_fft(_model, feeds):
+    spectrum = np.fft.ifft(feeds["x"].astype(float) @ [1, 1j], axis=1)
+    return [np.stack([spectrum.real, spectrum.imag], axis=-1).astype(np.float32)]
+
+
+# Cases whose stored values are not those of their model, and what judges them instead.
 WRONG_IN_THE_SUITE = {
     # The values count taps that overhang the padding, which ONNX Runtime and PyTorch do not.
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": by_onnxruntime,
     # They are those of LogSoftmax itself. Its expansion adds a tiny number to 1, and so loses it.
-    "test_logsoftmax_small_log_probability_*_expanded*": by_onnx,
+    "test_logsoftmax_small_log_probability_float[36]*_expanded*": by_onnx,
+    # Where the exact result is 0, they hold the noise of a float32 FFT, beyond the tolerance.
+    "test_dft_inverse": by_float64_fft,
+    "test_dft_inverse_opset19": by_float64_fft,
 }
 
 

@@ -131,6 +131,17 @@ class Cast final : public Operator {
   ConvertOptions options_;
 };
 
+/// A cast to the same type does nothing, except that it may saturate an 8-bit infinity.
+Values lower_cast(Builder& /*builder*/, const Node& node) {
+  const Type& input = node.input(0)->type;
+  if (!input.is_tensor() || input.element == ElementType::kFloat8E5M2 ||
+      node.attributes.integer("to") != static_cast<int64_t>(input.element)) {
+    return {};
+  }
+  node.attributes.ignore({"saturate", "round_mode"});
+  return {node.input(0)};
+}
+
 Values lower_cast_like(Builder& builder, const Node& node) {
   Attributes attributes = node.attributes.passed_on();
   attributes.set("to", static_cast<int64_t>(node.input(1)->type.element));
@@ -171,6 +182,7 @@ OperatorTable cast_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
       {.name = "Cast",
        .create = make<Cast>,
+       .lower = lower_cast,
        .elements = kConvertible | kStrings,
        .traits = kElementwise},
       {.name = "CastLike",

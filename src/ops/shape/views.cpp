@@ -83,9 +83,21 @@ class Reshape final : public View {
         is_positive(wanted[axis]) || wanted[axis] == input[axis]) {
       return false;
     }
-    // If it alone can make the input empty, then copying any size but 0 is an error.
-    const bool alone = std::ranges::count_if(wanted, is_positive) + 1 == std::ssize(wanted);
-    return !alone || product(wanted) != product(input);
+    // Where the sizes that change multiply to the same, a 0 here is a 0 among those of the input.
+    // That is harmless if it can only be at this axis, or if nothing else can empty the result.
+    Dims changed_input = input;
+    Dims changed = wanted;
+    for (size_t kept = 0; kept < std::min(input.size(), wanted.size()); ++kept) {
+      if (input[kept] == wanted[kept]) {
+        changed_input[kept] = changed[kept] = 1;
+      }
+    }
+    const auto positive_elsewhere = [&](Dims sizes) {
+      sizes[axis] = 1;
+      return std::ranges::all_of(sizes, is_positive);
+    };
+    return product(changed) != product(changed_input) ||
+           !(positive_elsewhere(changed_input) || positive_elsewhere(wanted));
   }
 
   Dims without_input(Dims wanted) const {

@@ -24,13 +24,6 @@ Value* drop_if_same_shape(Builder& /*builder*/, const Node& node) {
   return keeps_type(node) ? node.input(0) : nullptr;
 }
 
-Value* drop_cast(Builder& /*builder*/, const Node& node) {
-  // A saturating cast between 8-bit floats of one type still turns infinity into a number.
-  const ElementType element = node.input(0)->type.element;
-  const bool same = element == node.output(0)->type.element && element != ElementType::kFloat8E5M2;
-  return same ? node.input(0) : nullptr;
-}
-
 Value* drop_slice(Builder& /*builder*/, const Node& node) {
   const bool forwards = node.input(4) == nullptr || is_constant_of(node.input(4), 1);
   return forwards && keeps_type(node) ? node.input(0) : nullptr;
@@ -153,7 +146,6 @@ Rules identity_rules() {
       {"Sub", drop_neutral<0, false>},
       {"Mul", drop_neutral<1, true>},
       {"Div", drop_neutral<1, false>},
-      {"Cast", drop_cast},
       {"Concat", drop_lone_concat},
       {"Expand", drop_if_same_shape},
       {"Flatten", drop_if_same_shape},
