@@ -264,6 +264,15 @@ def reshape(d, x):
     return d.Reshape(x, d.Concat(*sizes, axis=0), allowzero=d.pick(0, 1))
 
 
+def flattened_transpose(d, x):
+    x = with_rank(d, x, max(x.rank, 2))
+    *stack, rows, columns = (size_of(d, x, axis) for axis in range(x.rank))
+    flat = d.Reshape(x, d.Concat([-1], *d.usually((rows, columns), (columns, rows)), axis=0))
+    flat = d.Transpose(flat, perm=d.usually([0, 2, 1], [2, 0, 1], [1, 0, 2]))
+    sizes = (*d.usually(stack, stack[::-1]), *d.usually((columns, rows), (rows, columns)))
+    return d.Reshape(flat, d.Concat(*sizes, axis=0))
+
+
 def size_arithmetic(d, x):
     """A number that follows from sizes, through what inference tracks symbolically."""
     x = with_rank(d, x, max(x.rank, 1))
@@ -346,7 +355,7 @@ def branch(d, x):
 
 MOTIFS = (
     *(gelu, swish, activation, batch_norm, group_norm, pool, reshape),
-    *(size_arithmetic, casts, branch),
+    *(flattened_transpose, size_arithmetic, casts, branch),
     *(norm, linear, attention, movement, arithmetic) * 2,
     *(convolution,) * 3,
 )

@@ -34,6 +34,16 @@ def self_attention(d):
     return d.Transpose(d.MatMul(weights, heads([0, 2, 1, 3])), perm=[0, 2, 1, 3])
 
 
+def attention_on_flattened_keys(d):
+    query, key, value = (
+        d.Transpose(d.input(d.noise(2, 5, 3, 4)), perm=[0, 2, 1, 3]) for _ in "qkv"
+    )
+    stack, rows, columns = d.Shape(key, end=2), d.Shape(key, start=2, end=3), d.Shape(key, start=3)
+    flat = d.Transpose(d.Reshape(key, d.Concat([-1], rows, columns, axis=0)), perm=[0, 2, 1])
+    transposed = d.Reshape(flat, d.Concat(stack, columns, rows, axis=0))
+    return d.MatMul(d.Softmax(d.MatMul(query, transposed)), value)
+
+
 def residual_block(d):
     def convolve(x, channels):
         y = d.Conv(d.Pad(x, [0, 0, 1, 1] * 2), 0.2 * d.noise(8, channels, 3, 3))
@@ -68,6 +78,7 @@ def repeated_work(d):
         (layer_norm, ["LayerNormalization"]),
         (feed_forward, ["MatMul+Add+Gelu"]),
         (self_attention, ["MatMul+Add"] * 3 + ["ferrule.Attention"]),
+        (attention_on_flattened_keys, ["ferrule.Attention"]),
         (residual_block, ["Conv+Relu", "Conv+Add+Relu", "GlobalAveragePool"]),
         (group_norm, ["Conv", "GroupNormalization+Swish", "GlobalAveragePool"]),
         (nothing_but_a_relu, ["Relu"]),

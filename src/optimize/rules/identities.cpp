@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <utility>
 
 #include "ops/operator.h"
 #include "optimize/match.h"
@@ -65,6 +67,29 @@ Value* merge_transposes(Builder& builder, const Node& node) {
     merged.push_back((*before)[axis]);
   }
   return builder.add("Transpose", {first->input(0)}, {{"perm", merged}});
+}
+
+/// PyTorch transposes a stack of matrices by flattening its leading axes and then restoring them.
+Value* transpose_stack_as_it_is(Builder& builder, const Node& node) {
+  const Node* transpose = made_only_for_reader_by(node.input(0), "Transpose");
+  const Node* flatten = permutation_of(transpose) == Shape{0, 2, 1}
+                            ? made_by(transpose->input(0), "Reshape")
+                            : nullptr;
+  const size_t rank = flatten != nullptr ? rank_of(flatten->input(0)).value_or(0) : 0;
+  if (rank < 2) {
+    return nullptr;
+  }
+  Dims shape = *flatten->input(0)->type.shape;
+  const Dims& flat = *flatten->output(0)->type.shape;
+  std::swap(shape[rank - 2], shape[rank - 1]);
+  if (flat[1] != shape[rank - 1] || flat[2] != shape[rank - 2] ||
+      node.output(0)->type.shape != shape) {
+    return nullptr;
+  }
+  std::vector<int64_t> permutation(rank);
+  std::iota(permutation.begin(), permutation.end(), 0);
+  std::swap(permutation[rank - 2], permutation[rank - 1]);
+  return builder.add("Transpose", {flatten->input(0)}, {{"perm", permutation}});
 }
 
 /// A Reshape that copies no size from its input can read what an earlier view read.
@@ -152,6 +177,7 @@ Rules identity_rules() {
       {"Gemm", expand_general_gemm},
       {"Pad", drop_pad},
       {"Reshape", drop_if_same_shape},
+      {"Reshape", transpose_stack_as_it_is},
       {"Reshape", skip_earlier_view},
       {"Reshape", make_shape_constant},
       {"Slice", drop_slice},
