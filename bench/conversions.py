@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 import onnx
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+# A BERT's feed-forward layers end in a few huge values, which leave 8 bits no room for the rest.
+HAS_OUTLIERS = re.compile(r"/layer\.\d+/output/dense/MatMul$")
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,9 @@ def _dynamic(original: Original, path: Path) -> None:
 def _static(original: Original, path: Path, form: str) -> None:
     from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
-    batches = iter(original.calibration)
+    model, batches = _without_annotations(original.path), iter(original.calibration)
     quantize_static(
-        _without_annotations(original.path),
+        model,
         path,
         SimpleNamespace(get_next=lambda: next(batches, None)),
         quant_format=QuantFormat[form],
@@ -77,6 +81,7 @@ def _static(original: Original, path: Path, form: str) -> None:
         per_channel=not original.is_transformer,
         # Eight bits cannot hold both a transformer's scores and the mask that is added to them.
         op_types_to_quantize=["MatMul"] if original.is_transformer else None,
+        nodes_to_exclude=[node.name for node in model.graph.node if HAS_OUTLIERS.search(node.name)],
     )
 
 

@@ -222,9 +222,18 @@ def _converted(model: str, conversion: str, path: Path) -> None:
     CONVERSIONS[conversion](original, path)
 
 
+CONVERTED: dict[str, Callable[[Path], None]] = {
+    "minilm-published-8bit": partial(_published, "onnx/model_quantized.onnx"),
+    **{
+        f"{model}-{conversion}": partial(_converted, model, conversion)
+        for model in ("minilm", "resnet18")
+        for conversion in CONVERSIONS
+        if model == "minilm" or conversion != "fused"
+    },
+}
+
 RECIPES: dict[str, Callable[[Path], None]] = {
     "minilm": partial(_published, "onnx/model.onnx"),
-    "minilm-published-8bit": partial(_published, "onnx/model_quantized.onnx"),
     "resnet18": _resnet18,
     "resnet50": _resnet50,
     "mobilenetv2": _mobilenetv2,
@@ -236,12 +245,7 @@ RECIPES: dict[str, Callable[[Path], None]] = {
         for name, recipe in {"vit": _vit, "distilbert": _distilbert, "unet": _unet}.items()
         for exporter in EXPORTERS
     },
-    **{
-        f"{model}-{conversion}": partial(_converted, model, conversion)
-        for model in ("minilm", "resnet18")
-        for conversion in CONVERSIONS
-        if model == "minilm" or conversion != "fused"
-    },
+    **CONVERTED,
 }
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bench.exports import EXPORTERS
-from bench.models import PHOTOS, imagenet_batch, model_path, piper_voice_path
+from bench.models import CONVERTED, PHOTOS, imagenet_batch, model_path, piper_voice_path, tokenize
 from bench.workloads import Feeds
 
 PROGRAMS = Path(__file__).parents[1] / "tests/full/programs"
@@ -82,6 +82,8 @@ def _padded_tokens(*lengths: int) -> Feeds:
     return {"input_ids": ids * mask, "attention_mask": mask}
 
 
+EXPORTED = ("vit", "distilbert", "unet")
+
 # Each model meets two shapes, so at least one differs from the example that it was exported with.
 BATCHES: dict[str, Callable[[], list[Feeds]]] = {
     "vit": lambda: [{"pixel_values": imagenet_batch(part)} for part in (PHOTOS[:1], PHOTOS[1:3])],
@@ -90,11 +92,14 @@ BATCHES: dict[str, Callable[[], list[Feeds]]] = {
         {"image": imagenet_batch(PHOTOS[2:3])},
         {"image": imagenet_batch(PHOTOS[3:])[:, :, :72, :120]},
     ],
+    "minilm": lambda: [tokenize([" ".join(SENTENCES * 4)], 128), tokenize(LINES[1:4])],
+    "resnet18": lambda: [{"x": imagenet_batch(part)} for part in (PHOTOS[:1], PHOTOS[1:3])],
 }
 
 
-def run_export(model: str, exporter: str, folder: Path) -> Command:
-    return run_model(model_path(f"{model}-{exporter}"), BATCHES[model](), folder)
+def run_variant(name: str, folder: Path) -> Command:
+    """`name` is one of BATCHES, a hyphen, and how that model was exported or converted."""
+    return run_model(model_path(name), BATCHES[name.partition("-")[0]](), folder)
 
 
 # Each writes its program's inputs into a folder.
@@ -104,8 +109,9 @@ COMMANDS: dict[str, Callable[[Path], Command]] = {
     "piper": speak,
     "scikit-learn": predict_digits,
     **{
-        f"{model}-{exporter}": partial(run_export, model, exporter)
-        for model in BATCHES
+        f"{model}-{exporter}": partial(run_variant, f"{model}-{exporter}")
+        for model in EXPORTED
         for exporter in EXPORTERS
     },
+    **{name: partial(run_variant, name) for name in CONVERTED},
 }

@@ -6,7 +6,10 @@ import numpy as np
 import onnxruntime
 
 results_file, model, *input_files = sys.argv[1:]
-session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+options = onnxruntime.SessionOptions()
+# Without this, ONNX Runtime's 8-bit products may saturate on processors that lack VNNI.
+options.add_session_config_entry("session.x64quantprecision", "1")
+session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 names = [output.name for output in session.get_outputs()]
 
 results = {}
