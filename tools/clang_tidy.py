@@ -58,7 +58,7 @@ def _members(source: Path) -> list[Path]:
 
 def _read_units(build: Path) -> dict[Path, Unit]:
     """Each source's unit: the last, where a source is compiled once per instruction set."""
-    units = {}
+    units: dict[Path, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         compiler, *flags = shlex.split(entry["command"])
         for option in ("-o", "-c"):

@@ -10,7 +10,9 @@ namespace {
 /// Whether an element of the type is sure to hold the value. A size may need all of an int64.
 bool fits(const Dim& value, ElementType element) {
   if (!value.is_known()) {
-    return element == ElementType::kInt64;
+    // With a huge constant or coefficient, the kernel's sum could wrap where the algebra does not.
+    constexpr int64_t kHeadroom = int64_t{1} << 31;
+    return element == ElementType::kInt64 && floor_div(value * kHeadroom, kHeadroom) == value;
   }
   const int64_t number = value.value();
   switch (element) {
