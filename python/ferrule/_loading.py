@@ -34,7 +34,7 @@ _FIXED_ENTRIES = {
 def load(model: str | bytes, options: SessionOptions, providers: list[str]) -> _native.Session:
     """Loads `model`, which is a path or the bytes of a file."""
     for key, implemented in _FIXED_ENTRIES.items():
-        if (value := options._entries.get(key) or implemented) != implemented:
+        if (value := options._entries.get(key) or implemented).upper() != implemented:
             raise errors.unsupported(f'the configuration entry "{key}" = "{value}"')
     _check_not_cancelled(options)
     with errors.translated():

@@ -27,6 +27,23 @@ def get_available_providers() -> list[str]:
     return [name for name in get_all_providers() if name != "reference"]
 
 
+def forgive(providers: Any, options: Any) -> tuple[Any, Any]:
+    """Mends the slips that go unnoticed in onnxruntime, which falls back to the CPU on them."""
+    if isinstance(providers, set | frozenset):
+        providers = sorted(providers, key=str)
+    match providers:
+        case str() | (str(), dict() | None):
+            providers = [providers]
+    if isinstance(providers, list | tuple):
+        providers = [
+            entry[0] if isinstance(entry, tuple) and entry[1:] == (None,) else entry
+            for entry in providers
+        ]
+    if isinstance(options, dict) or (isinstance(options, list) and options in ([], [None])):
+        options = None
+    return providers, options
+
+
 def _names(providers: Providers, options: ProviderOptions | None) -> list[str]:
     if not isinstance(providers, Sequence) or isinstance(providers, str):
         raise ValueError(f"providers must be a list, not {providers!r}")

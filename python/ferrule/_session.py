@@ -13,7 +13,7 @@ from ferrule._description import ModelMetadata, NodeArg
 from ferrule._devices import OrtEpDevice, OrtMemoryInfo
 from ferrule._options import RunOptions, SessionOptions
 from ferrule._profiler import Profiler
-from ferrule._providers import CPU, ProviderOptions, Providers, choose_providers
+from ferrule._providers import CPU, ProviderOptions, Providers, choose_providers, forgive
 from ferrule._runner import Runner
 from ferrule._value import OrtValue
 
@@ -44,6 +44,8 @@ class InferenceSession:
         self._enable_fallback = bool(int(kwargs.get("enable_fallback", True)))
         self._fallback_providers = [CPU]
         self._sess_options_initial = sess_options
+        if self._enable_fallback:
+            providers, provider_options = forgive(providers, provider_options)
         self._create_inference_session(providers, provider_options)
 
     def _create_inference_session(

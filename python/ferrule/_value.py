@@ -18,9 +18,12 @@ Content = types.Array | list[Any] | dict[Any, Any] | None
 class OrtValue:
     """A tensor, a sequence, a map or an empty optional. Make one with the class methods."""
 
-    def __init__(self, content: Content, declared_type: str | None = None) -> None:
-        self._content = content
-        self._declared_type = declared_type
+    def __init__(self, content: "Content | OrtValue", declared_type: object = None) -> None:
+        """Programs also wrap another's `_ortvalue`, with an array to keep alive beside it."""
+        if isinstance(content, OrtValue):
+            content, declared_type = content._content, content._declared_type
+        self._content: Content = content
+        self._declared_type: str | None = declared_type if isinstance(declared_type, str) else None
 
     @classmethod
     def ortvalue_from_numpy(

@@ -70,6 +70,11 @@ void mark_unread(const Attributes& attributes) {
 
 const OperatorSpec& look_up(const Node& node) {
   const OperatorSpec* spec = find_operator(node.op);
+  if (spec == nullptr && node.op.starts_with("com.microsoft.nchwc.")) {
+    fail(ErrorCode::kInvalidGraph,
+         "ONNX Runtime saved this operator in a layout for one machine. Use the original model, "
+         "or save it with ORT_ENABLE_EXTENDED");
+  }
   if (spec == nullptr) {
     fail(ErrorCode::kInvalidGraph, "unknown operator \"{}\" (opset {})", node.op, node.opset);
   }

@@ -39,6 +39,18 @@ Model read_and_prepare(const Source& source, const SessionOptions& options, Team
   return model;
 }
 
+void warn_of_newer_opset(const Metadata& metadata, const Logger& logger) {
+  constexpr int64_t kNewestKnown = 29;
+  for (const auto& [domain, version] : metadata.opsets) {
+    if (domain == "ai.onnx" && version > kNewestKnown) {
+      logger.log(LogLevel::kWarning,
+                 "the model is in opset {}, so its operators are taken to mean what they do in {}, "
+                 "the newest that Ferrule knows",
+                 version, kNewestKnown);
+    }
+  }
+}
+
 size_t index_of(const std::unordered_map<std::string_view, size_t>& indices, const char* name,
                 const std::vector<Port>& ports, const char* role) {
   require(name != nullptr, "the name of an {} is null", role);
@@ -79,6 +91,7 @@ Session::Session(std::shared_ptr<Environment> environment, const Source& source,
   const int64_t begin = now_nanoseconds();
   Team team(environment_->pool, threads_);
   model_ = read_and_prepare(source, options, team);
+  warn_of_newer_opset(model_.metadata, environment_->logger);
   const size_t nodes_in_file = model_.graph.nodes().size();
 
   const Provider& first = *providers_.front();

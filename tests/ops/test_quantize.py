@@ -209,3 +209,19 @@ Q4_0 = {"format": "gguf:q4_0"}
 )
 def test_bad_arguments(op, inputs, attributes, message):
     fails(op, inputs, message, attributes=attributes, opset=NEWEST_OPSET)
+
+
+@pytest.mark.parametrize("channels_last", [0, 1])
+def test_the_vendors_qlinear_conv_in_either_layout(channels_last):
+    random = np.random.default_rng(0)
+    x, w = (random.integers(0, 16, shape, np.uint8) for shape in [(1, 3, 3, 3), (4, 3, 2, 2)])
+    one, zero = np.float32(1), np.uint8(7)
+    inputs = [x, one, zero, w, one, zero, np.float32(7), np.uint8(128)]
+    attributes = {"channels_last": channels_last}
+    check_operator("com.microsoft.QLinearConv", inputs, by_onnxruntime, attributes=attributes)
+
+
+def test_nhwc_max_pool():
+    x = np.random.default_rng(0).integers(0, 256, (2, 5, 4, 3), np.uint8)
+    attributes = {"kernel_shape": [2, 3], "strides": [2, 1]}
+    check_operator("com.microsoft.NhwcMaxPool", [x], by_onnxruntime, attributes=attributes)

@@ -183,6 +183,22 @@ def test_a_malformed_provider_list_is_a_value_error(engine, providers, options):
         engine.InferenceSession(identity(), None, providers, options, enable_fallback=False)
 
 
+@pytest.mark.parametrize(
+    ("providers", "options"),
+    [
+        (CPU, None),
+        ({CPU}, None),
+        ((CPU, {}), None),
+        ([(CPU, None)], None),
+        ([CPU], []),
+        ([CPU], {}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_common_slips_in_the_provider_list_give_the_cpu(engine, providers, options):
+    assert engine.InferenceSession(identity(), None, providers, options).get_providers() == [CPU]
+
+
 @pytest.mark.filterwarnings("error")
 def test_providers_answer_to_short_names_and_can_be_changed():
     session = ferrule.InferenceSession(negate_and_double(), providers=["cpu"])

@@ -53,24 +53,56 @@ Values lower_binary(Builder& builder, const Node& node) {
   return quantized(builder, node, 6, builder.add(float_operator(node), inputs));
 }
 
-Values lower_pool(Builder& builder, const Node& node) {
-  const bool channels_last = node.attributes.flag("channels_last");
-  Attributes attributes = node.attributes.passed_on();
-  attributes.erase("channels_last");
-  Value* value = dequantized(builder, node, 0);
+/// Applies an operator on channels-first images to one that may be channels-last.
+Value* in_layout(Builder& builder, Value* image, bool channels_last,
+                 FunctionRef<Value*(Value*)> apply) {
   if (!channels_last) {
-    return quantized(builder, node, 3, builder.add(float_operator(node), {value}, attributes));
+    return apply(image);
   }
-  const Dims& shape = known_shape(node.input(0));
+  const Dims& shape = known_shape(image);
   require(shape.size() >= 3, "the input should be an image, but has shape {}", shape);
   std::vector<int64_t> to_first(shape.size());
   std::iota(to_first.begin(), to_first.end(), 0);
   std::vector<int64_t> to_last = to_first;
   std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
   std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
-  value = builder.add("Transpose", {value}, {{"perm", to_first}});
-  value = builder.add(float_operator(node), {value}, attributes);
-  return quantized(builder, node, 3, builder.add("Transpose", {value}, {{"perm", to_last}}));
+  Value* result = apply(builder.add("Transpose", {image}, {{"perm", to_first}}));
+  return builder.add("Transpose", {result}, {{"perm", to_last}});
+}
+
+Attributes without_layout(const Node& node) {
+  Attributes attributes = node.attributes.passed_on();
+  attributes.erase("channels_last");
+  return attributes;
+}
+
+Values lower_pool(Builder& builder, const Node& node) {
+  if (node.attributes.flag("ceil_mode") && node.attributes.flag("count_include_pad")) {
+    // ONNX Runtime, which defines the operator, divides differently from AveragePool there.
+    refuse("ceil_mode together with count_include_pad is not implemented");
+  }
+  Value* pooled =
+      in_layout(builder, dequantized(builder, node, 0), node.attributes.flag("channels_last"),
+                [&](Value* image) {
+                  return builder.add(float_operator(node), {image}, without_layout(node));
+                });
+  return quantized(builder, node, 3, pooled);
+}
+
+/// The standard operator, but for its layout.
+Values lower_convolution(Builder& builder, const Node& node) {
+  return {
+      in_layout(builder, node.input(0), node.attributes.flag("channels_last"), [&](Value* image) {
+        Values inputs = node.inputs();
+        inputs[0] = image;
+        return builder.add("QLinearConv", inputs, without_layout(node));
+      })};
+}
+
+Values lower_max_pool(Builder& builder, const Node& node) {
+  return {in_layout(builder, node.input(0), true, [&](Value* image) {
+    return builder.add("MaxPool", {image}, node.attributes.passed_on());
+  })};
 }
 
 Values lower_softmax(Builder& builder, const Node& node) {
@@ -122,6 +154,8 @@ OperatorTable qlinear_operators() {
       row("com.microsoft.QLinearLeakyRelu", lower_unary, 2, 5),
       row("com.microsoft.QLinearAveragePool", lower_pool, 2, 5),
       row("com.microsoft.QLinearGlobalAveragePool", lower_pool, 2, 5),
+      row("com.microsoft.QLinearConv", lower_convolution, 8, 9),
+      row("com.microsoft.NhwcMaxPool", lower_max_pool, 1, 1),
       row("com.microsoft.QLinearSoftmax", lower_softmax, 2, 5),
       row("com.microsoft.QLinearReduceMean", lower_reduce_mean, 2, 5),
       row("com.microsoft.QLinearWhere", lower_where, 9, 9),
