@@ -83,6 +83,7 @@ struct FunctionName {
   std::string_view name;
   std::string_view overload;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that this makes.
   friend auto operator<=>(const FunctionName&, const FunctionName&) = default;
 };
 

@@ -96,7 +96,7 @@ class StringNormalizer final : public Operator {
     kept.resize(std::max<size_t>(kept.size(), 1));  // One empty string stands for no words.
     Shape shape = node.input(0).shape();
     shape.back() = std::ssize(kept);
-    node.set_output(0, Tensor::of_strings(kept, std::move(shape)));
+    node.set_output(0, Tensor::of_strings(kept, shape));
   }
 
  private:
