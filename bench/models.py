@@ -17,11 +17,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from PIL import Image
 
-import onnx
 from bench.conversions import CONVERSIONS, Original
 from bench.exports import BATCH_AND_SEQUENCE, EXPORTERS, WEIGHTS_KEY, export, export_classifier
 

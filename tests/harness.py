@@ -6,9 +6,8 @@ from pathlib import Path
 
 import ferrule
 import numpy as np
-import onnx.reference
-
 import onnx
+import onnx.reference
 from onnx import helper, numpy_helper
 
 NEWEST_OPSET = onnx.defs.onnx_opset_version()

@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-
 import onnx
 from onnx import helper, numpy_helper
 

@@ -8,7 +8,6 @@ import ml_dtypes
 import numpy as np
 import pytest
 from command import echo, echo_model, error_of, put, put_array, received, saved, tensor, write
-
 from onnx import numpy_helper
 
 VALUES = np.arange(24).reshape(2, 3, 4)

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import as_json, build, echo, echo_model, error_of, put, shown, tensor, write
-
 from onnx import TensorProto, helper
 
 

@@ -13,7 +13,6 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 import pytest
 from command import ROOT, as_json, build, echo, error_of, ferrule, put, saved, tensor, write
-
 from onnx import helper
 
 COMMIT = "a" * 40

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from command import as_json, build, shown, tensor, write
-
 from onnx import helper
 
 

@@ -18,7 +18,6 @@ from command import (
     tensor,
     write,
 )
-
 from onnx import TensorProto, helper
 
 

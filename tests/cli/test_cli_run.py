@@ -20,7 +20,6 @@ from command import (
     tensor,
     write,
 )
-
 from onnx import helper
 
 

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from harness import assert_same, by_onnx, check, make_model, run, steps_of
-from onnx.helper import make_node as node
-
 from onnx import TensorProto
+from onnx.helper import make_node as node
 
 BYTES = [np.uint8, np.int8]
 

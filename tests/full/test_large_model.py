@@ -5,9 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from onnx_files.wire_format import bytes_field, field_header, integer_field
-
 from onnx import TensorProto, helper
+from onnx_files.wire_format import bytes_field, field_header, integer_field
 
 SIZE = 2**32 + 2**20
 MARKS = {0: 1, 2**31 + 5: 2, 2**32 + 7: 3, SIZE - 1: 4}

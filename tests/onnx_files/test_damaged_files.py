@@ -16,10 +16,9 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import assert_same, make_model
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.helper import make_node
 from wire_format import bytes_field, field_header, integer_field, model_around
-
-from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 FEEDS = {"x": np.float32([[1, -2, 3]]), "c": np.array(True)}
 REFUSALS = (

@@ -6,13 +6,12 @@ import sys
 
 import ferrule
 import numpy as np
+import onnx
 import pytest
 from ferrule import errors
 from harness import assert_same, make_model
-from wire_format import model_of_tensor
-
-import onnx
 from onnx import TensorProto, helper, numpy_helper
+from wire_format import model_of_tensor
 
 WEIGHTS = np.arange(6, dtype=np.float32)
 

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import assert_same, check, load, make_model, run
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.helper import make_node
 from wire_format import bytes_field, integer_field, model_around
-
-from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 X = np.float32([1, -2, 3])
 FEEDS = {"x": X}

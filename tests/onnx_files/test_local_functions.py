@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import PROVIDERS, assert_same, load, make_model, run
-from onnx.helper import make_node
-
 from onnx import AttributeProto, helper
+from onnx.helper import make_node
 
 X = np.float32([1, -2, 3])
 FEEDS = {"x": X}

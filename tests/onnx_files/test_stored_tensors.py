@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import assert_same, load, make_model, run
-from wire_format import bytes_field, integer_field, model_of_tensor, varint
-
 from onnx import TensorProto, helper, numpy_helper
+from wire_format import bytes_field, integer_field, model_of_tensor, varint
 
 NUMBER_TYPES = [n for n in TensorProto.DataType.keys() if n not in ("UNDEFINED", "STRING")]  # noqa: SIM118
 

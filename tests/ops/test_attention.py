@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from harness import by_onnx, check, check_operator
-from operands import fails, ints, normal
-
 from onnx import TensorProto, helper
+from operands import fails, ints, normal
 
 QUERY, KEY, VALUE = normal(2, 4, 3, 8), normal(2, 2, 5, 8), normal(2, 2, 5, 6)
 PAST = [normal(2, 2, 4, 8), normal(2, 2, 4, 6)]

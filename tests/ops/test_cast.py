@@ -6,10 +6,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 from harness import NEWEST_OPSET, check, load, make_model
+from onnx import TensorProto
 from onnx.helper import make_node, np_dtype_to_tensor_dtype
 from operands import REJECTED, fails
-
-from onnx import TensorProto
 
 FLOAT8S = [
     ml_dtypes.float8_e4m3fn,

@@ -6,10 +6,9 @@ import ferrule
 import numpy as np
 import pytest
 from harness import PROVIDERS, assert_same, check, load, make_model, run
+from onnx import TensorProto, helper
 from onnx.helper import make_node
 from operands import REJECTED, distinct, ints
-
-from onnx import TensorProto, helper
 
 
 def body(inputs, outputs, *nodes):

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from harness import by_onnxruntime, check, check_operator, make_model, steps_of
-from operands import fails, full_range, normal
-
 from onnx import helper
+from operands import fails, full_range, normal
 
 X = normal(2, 5, 12)
 WEIGHTS = normal(12, 36) / 3

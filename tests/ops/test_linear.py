@@ -6,9 +6,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 from harness import by_onnxruntime, check, check_operator
-from operands import fails, full_range, uniform, whole
-
 from onnx import helper
+from operands import fails, full_range, uniform, whole
 
 
 @pytest.mark.parametrize(

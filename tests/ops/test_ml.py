@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import PROVIDERS, assert_same, by_onnxruntime, check_operator, make_model, run
-
 from onnx import TensorProto, helper, numpy_helper
 
 RANDOM = np.random.default_rng(0)

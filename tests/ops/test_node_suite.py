@@ -6,13 +6,12 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from ferrule.capi import onnxruntime_pybind11_state as errors
 from harness import PROVIDERS, assert_same, by_onnx, by_onnxruntime, run
-from onnx.backend.test.loader import load_model_tests
-
-import onnx
 from onnx import numpy_helper
+from onnx.backend.test.loader import load_model_tests
 
 REFUSALS = [
     line.split()[0]

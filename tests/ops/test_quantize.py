@@ -6,10 +6,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 from harness import NEWEST_OPSET, by_onnxruntime, check_operator
+from onnx import TensorProto
 from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 from operands import fails, normal
-
-from onnx import TensorProto
 
 EXACT = {"rtol": 0, "atol": 0}
 CODES = [np.uint8, np.int8, np.int16, np.uint16, ml_dtypes.int4, ml_dtypes.uint2]

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import check_operator, load, make_model, run
-
 from onnx import TensorProto, helper
 
 COUNT = 1_000_000

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from harness import by_onnx, by_onnxruntime, check, check_operator, make_model, steps_of
-from operands import fails
-
 from onnx import helper
+from operands import fails
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 OUTPUTS = {"RNN": 2, "GRU": 2, "LSTM": 3}

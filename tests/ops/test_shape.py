@@ -4,10 +4,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 from harness import check, check_operator
+from onnx import numpy_helper
 from onnx.helper import make_node
 from operands import DTYPES, INT64_MAX, INT64_MIN, distinct, fails, ints
-
-from onnx import numpy_helper
 
 X = distinct((2, 1, 3, 4))
 

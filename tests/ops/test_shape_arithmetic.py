@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from harness import PROVIDERS, assert_same, check, load, make_model
-from onnx.helper import make_node
-
 from onnx import TensorProto
+from onnx.helper import make_node
 
 SHAPE = make_node("Shape", ["x"], ["shape"])
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import assert_same, check_operator, make_model, run
-
 from onnx import TensorProto, helper
 
 

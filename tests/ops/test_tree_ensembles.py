@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import by_onnxruntime, check_operator
-
 from onnx import numpy_helper
 
 TESTS = {

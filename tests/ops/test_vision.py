@@ -5,11 +5,10 @@ import re
 import numpy as np
 import pytest
 from harness import by_onnxruntime, check_operator, load, make_model
+from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.ops import op_resize
 from operands import fails, full_range, uniform, whole
-
-from onnx import helper
 
 PLACEMENTS = [
     "half_pixel",

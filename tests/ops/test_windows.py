@@ -5,9 +5,8 @@ import re
 import numpy as np
 import pytest
 from harness import by_onnx, by_onnxruntime, check, check_operator
-from operands import fails, uniform, whole
-
 from onnx import helper
+from operands import fails, uniform, whole
 
 NAN = np.nan
 HUGE = 2**31 - 1

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from harness import make_model, run
-
 from onnx import helper
 
 OPSET = 20

@@ -7,7 +7,6 @@ which raises.
 import math
 
 import numpy as np
-
 from onnx import TensorProto, helper
 
 

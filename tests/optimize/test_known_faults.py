@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from ferrule import errors
 from harness import assert_same, load, make_model
-from onnx.helper import make_node as node
-
 from onnx import TensorProto, helper
+from onnx.helper import make_node as node
 
 LEVELS = ferrule.GraphOptimizationLevel
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import ferrule
 import numpy as np
-
 from onnx import TensorProto, helper, numpy_helper
 
 FLOAT = TensorProto.FLOAT

@@ -2,12 +2,11 @@
 
 import ferrule
 import numpy as np
+import onnx
 import pytest
 from ferrule import backend
-from small_models import X, assert_same, negate_and_double
-
-import onnx
 from onnx import helper
+from small_models import X, assert_same, negate_and_double
 
 
 @pytest.mark.parametrize("inputs", [X, [X], {"x": X}])

@@ -5,12 +5,11 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from ferrule import compat
-from small_models import model_of, negate_and_double, python, run_code, tensor
-
-import onnx
 from onnx import helper
+from small_models import model_of, negate_and_double, python, run_code, tensor
 
 RUN_MODEL = """
     import onnxruntime

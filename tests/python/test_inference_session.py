@@ -9,9 +9,8 @@ from collections import UserDict
 import ferrule
 import numpy as np
 import pytest
-from small_models import X, add_weight, assert_same, identity, model_of, negate_and_double, tensor
-
 from onnx import helper
+from small_models import X, add_weight, assert_same, identity, model_of, negate_and_double, tensor
 
 CPU = "CPUExecutionProvider"
 

@@ -1,9 +1,8 @@
 import ferrule
 import numpy as np
 import pytest
-from small_models import FLOAT, X, assert_same, model_of, negate_and_double, tensor
-
 from onnx import helper
+from small_models import FLOAT, X, assert_same, model_of, negate_and_double, tensor
 
 
 @pytest.fixture

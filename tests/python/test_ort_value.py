@@ -4,9 +4,8 @@ import ferrule
 import ml_dtypes
 import numpy as np
 import pytest
-from small_models import FLOAT, X, assert_same, identity_of, model_of, negate_and_double, tensor
-
 from onnx import TensorProto, helper
+from small_models import FLOAT, X, assert_same, identity_of, model_of, negate_and_double, tensor
 
 
 def test_a_value_describes_and_shares_its_array(engine):

@@ -11,9 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from small_models import FLOAT, X, assert_same, identity, identity_of, model_of, run_code, tensor
-
 from onnx import TensorProto, helper
+from small_models import FLOAT, X, assert_same, identity, identity_of, model_of, run_code, tensor
 
 STRING = TensorProto.STRING
 NUMERIC_TYPES = sorted(set(TensorProto.DataType.values()) - {TensorProto.UNDEFINED, STRING})

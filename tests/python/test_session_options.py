@@ -7,12 +7,11 @@ import time
 
 import ferrule
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
-from small_models import X, add_weight, assert_same, identity, model_of, negate_and_double, run_code
-
-import onnx
 from onnx import helper
+from small_models import X, add_weight, assert_same, identity, model_of, negate_and_double, run_code
 
 
 def settings_of(options):
