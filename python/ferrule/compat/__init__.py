@@ -31,6 +31,7 @@ def install() -> None:
 
     It puts a folder first on `sys.path` and on PYTHONPATH. The folder holds a package called
     `onnxruntime` and its distribution metadata, so every way of looking for one finds it.
+    The metadata is an .egg-info folder, because a wheel cannot carry a second .dist-info.
     """
     sys.path[:] = [IMPORT_PATH, *(entry for entry in sys.path if entry != IMPORT_PATH)]
     inherited = os.environ.get("PYTHONPATH")
