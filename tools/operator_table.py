@@ -29,6 +29,11 @@ float16, bfloat16 and the narrower floats work too, and are computed in float32.
 cast further types to one of these. An operator that is *expanded* is built from others at load.
 """
 
+JUDGED_OTHERWISE = """\
+A few of the suite's stored results are not what their model computes. Those cases are compared with
+another source instead: `tests/ops/test_node_suite.py` lists them, each with its reason.
+"""
+
 SIGNED = {"int8", "int16", "int32", "int64"}
 GROUPS = {
     "numbers": {"float32", "float64"} | SIGNED | {f"u{name}" for name in SIGNED},
@@ -76,7 +81,8 @@ def page(library: Path) -> str:
         if not line.startswith("#"):
             pattern, reason = line.split(maxsplit=1)
             lines.append(f"| `{pattern}` | {reason} |")
-    return "\n".join(lines) + "\n"
+    lines += ["", JUDGED_OTHERWISE]
+    return "\n".join(lines)
 
 
 def main() -> int:
