@@ -21,7 +21,8 @@ class OrtValue:
     def __init__(self, content: "Content | OrtValue", declared_type: object = None) -> None:
         """Programs also wrap another's `_ortvalue`, with an array to keep alive beside it."""
         if isinstance(content, OrtValue):
-            content, declared_type = content._content, content._declared_type
+            declared_type = content._declared_type
+            content = content._content
         self._content: Content = content
         self._declared_type: str | None = declared_type if isinstance(declared_type, str) else None
 
