@@ -35,12 +35,14 @@ def self_attention(d):
 
 
 def attention_on_flattened_keys(d):
+    """Without allowzero a free size of 0 would copy another, and nothing could be proved."""
     query, key, value = (
         d.Transpose(d.input(d.noise(2, 5, 3, 4)), perm=[0, 2, 1, 3]) for _ in "qkv"
     )
     stack, rows, columns = d.Shape(key, end=2), d.Shape(key, start=2, end=3), d.Shape(key, start=3)
-    flat = d.Transpose(d.Reshape(key, d.Concat([-1], rows, columns, axis=0)), perm=[0, 2, 1])
-    transposed = d.Reshape(flat, d.Concat(stack, columns, rows, axis=0))
+    flat = d.Reshape(key, d.Concat([-1], rows, columns, axis=0), allowzero=1)
+    flat = d.Transpose(flat, perm=[0, 2, 1])
+    transposed = d.Reshape(flat, d.Concat(stack, columns, rows, axis=0), allowzero=1)
     return d.MatMul(d.Softmax(d.MatMul(query, transposed)), value)
 
 
