@@ -32,8 +32,9 @@ def by_float64_fft(_model, feeds):
 WRONG_IN_THE_SUITE = {
     # The values count taps that overhang the padding, which ONNX Runtime and PyTorch do not.
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": by_onnxruntime,
-    # They are those of LogSoftmax itself. Its expansion adds a tiny number to 1, and so loses it.
-    "test_logsoftmax_small_log_probability_float[36]*_expanded*": by_onnx,
+    # They are those of LogSoftmax itself. Its old expansions add a tiny number to 1 and lose it.
+    "test_logsoftmax_small_log_probability_float[36]*_expanded": by_onnx,
+    "test_logsoftmax_small_log_probability_float[36]*_expanded_ver18": by_onnx,
     # Where the exact result is 0, they hold the noise of a float32 FFT, beyond the tolerance.
     "test_dft_inverse": by_float64_fft,
     "test_dft_inverse_opset19": by_float64_fft,
