@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(providers)
 add_subdirectory(media)
 add_subdirectory(cli)
 

@@ -43,7 +43,9 @@ typedef enum ferrule_code {
   FERRULE_UNSUPPORTED = 5,      /**< Valid ONNX that Ferrule does not implement. */
   FERRULE_FAILED = 6,           /**< An operator or a system call failed. */
   FERRULE_CANCELLED = 7,
-  FERRULE_OUT_OF_MEMORY = 8
+  FERRULE_OUT_OF_MEMORY = 8,
+  FERRULE_DEVICE_LOST =
+      9 /**< A provider crashed or lost its device. The next run starts it anew. */
 } ferrule_code;
 
 FERRULE_API ferrule_code ferrule_status_code(const ferrule_status* status);

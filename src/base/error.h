@@ -18,6 +18,7 @@ enum class ErrorCode {
   kFailed,
   kCancelled,
   kOutOfMemory,
+  kDeviceLost,
 };
 
 /// The one exception that the library throws. Code that knows the cause throws it; code further up

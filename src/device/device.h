@@ -8,7 +8,16 @@ namespace ferrule {
 
 class Buffer;
 
-/// Somewhere that tensors can live.
+/// A place in a device's memory. Some devices have no pointers, so the offset is kept apart.
+struct Address {
+  void* handle = nullptr;
+  size_t offset = 0;
+
+  friend bool operator==(const Address&, const Address&) = default;
+};
+
+/// Somewhere that tensors can live. It has one queue, on which operations take effect in order, and
+/// only `download` and `wait` block. Most code goes through `DeviceSpan`, which checks ranges.
 class Device {
  public:
   virtual std::string_view name() const = 0;
@@ -18,6 +27,12 @@ class Device {
 
   /// An uninitialised buffer, which keeps alive whatever it needs to free itself.
   virtual std::shared_ptr<Buffer> allocate(size_t bytes) const = 0;
+
+  virtual void upload(Address to, const void* from, size_t bytes) const = 0;
+  virtual void download(void* to, Address from, size_t bytes) const = 0;
+  virtual void copy(Address to, Address from, size_t bytes) const = 0;
+  virtual void zero(Address to, size_t bytes) const = 0;
+  virtual void wait() const = 0;
 
  protected:
   ~Device() = default;  // Not virtual, so that the host needs no destructor at exit.
@@ -31,6 +46,7 @@ class Buffer {
   virtual ~Buffer() = default;
 
   const Device& device() const { return *device_; }
+  void* handle() const { return handle_; }
   size_t size() const { return size_; }
 
   /// The memory itself, or null if the host cannot address it.

@@ -1,3 +1,4 @@
+#include <cstring>
 #include <utility>
 
 #include "base/memory.h"
@@ -22,6 +23,23 @@ class HostDevice final : public Device {
 
   std::shared_ptr<Buffer> allocate(size_t bytes) const override {
     return std::make_shared<HostBuffer>(Memory(bytes));
+  }
+
+  void upload(Address to, const void* from, size_t bytes) const override {
+    std::memcpy(pointer(to), from, bytes);
+  }
+  void download(void* to, Address from, size_t bytes) const override {
+    std::memcpy(to, pointer(from), bytes);
+  }
+  void copy(Address to, Address from, size_t bytes) const override {
+    std::memcpy(pointer(to), pointer(from), bytes);
+  }
+  void zero(Address to, size_t bytes) const override { std::memset(pointer(to), 0, bytes); }
+  void wait() const override {}
+
+ private:
+  static std::byte* pointer(Address address) {
+    return static_cast<std::byte*>(address.handle) + address.offset;
   }
 };
 

@@ -76,6 +76,24 @@ Node& Graph::add_node(std::string op, Values inputs, size_t output_count, Node* 
   return node;
 }
 
+Node& Graph::add_copy(const Node& original, Values inputs, Node* before) {
+  Node& node = add_node(original.op, std::move(inputs), original.outputs().size(), before);
+  for (size_t index = 0; index < node.outputs().size(); ++index) {
+    if (original.output(index) == nullptr) {
+      omit_output(node, index);
+    }
+  }
+  node.opset = original.opset;
+  node.attributes = original.attributes;
+  node.origins = original.origins;
+  node.captures = original.captures;
+  node.spec = original.spec;
+  node.rules = original.rules;
+  node.zone = original.zone;
+  node.provider = original.provider;
+  return node;
+}
+
 void Graph::append_input(Node& node, Value* value) {
   node.inputs_.push_back(nullptr);
   set_input(node, node.inputs_.size() - 1, value);
@@ -99,6 +117,12 @@ void Graph::omit_output(Node& node, size_t index) {
 
 void Graph::remove_input(size_t index) {
   inputs_.erase(inputs_.begin() + index);
+}
+
+void Graph::remove_outputs() {
+  for (Value* output : std::exchange(outputs_, {})) {
+    --output->output_uses_;
+  }
 }
 
 void Graph::replace(Value* old_value, Value* new_value) {

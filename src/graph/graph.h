@@ -57,6 +57,7 @@ struct Origin {
   int64_t position = 0;  ///< The index in its graph, from 0. A function's nodes have the call's.
   std::string name;
   std::string op;
+  size_t index = 0;  ///< In `Model::file_nodes`, so unique across graphs.
 };
 
 /// A subgraph of a control-flow node. It refers to nothing outside itself: its last inputs are the
@@ -98,6 +99,15 @@ class Node {
   const OperatorSpec* spec = nullptr;
   std::shared_ptr<const Operator> rules;
 
+  /// A rewrite may merge only nodes of one zone, and leaves those of `kFrozen` as they are.
+  uint32_t zone = 0;
+  static constexpr uint32_t kFrozen = UINT32_MAX;
+
+  /// The position among the session's providers of the one that it is offloaded to.
+  size_t provider = kNotOffloaded;
+  static constexpr size_t kNotOffloaded = SIZE_MAX;
+  bool is_offloaded() const { return provider != kNotOffloaded; }
+
  private:
   friend class Graph;
 
@@ -135,6 +145,9 @@ class Graph {
   /// Adds a node with new outputs, ahead of `before` or else at the end.
   Node& add_node(std::string op, Values inputs, size_t output_count, Node* before = nullptr);
 
+  /// As `add_node`, for a copy of a node of any graph, less its bodies, that reads other inputs.
+  Node& add_copy(const Node& original, Values inputs, Node* before = nullptr);
+
   /// Gives a node one more input, after the others.
   void append_input(Node& node, Value* value);
   void set_input(Node& node, size_t index, Value* value);
@@ -145,6 +158,8 @@ class Graph {
 
   /// Removes an input of the graph. It must be unused.
   void remove_input(size_t index);
+
+  void remove_outputs();
 
   /// Makes every reader and graph output that uses `old_value` use `new_value`.
   void replace(Value* old_value, Value* new_value);

@@ -43,11 +43,22 @@ struct Metadata {
   std::vector<std::pair<std::string, std::string>> properties;
 };
 
+/// A node as the file has it, whatever became of it. A call of a function is one node.
+struct FileNode {
+  static constexpr size_t kMainGraph = SIZE_MAX;
+
+  Origin origin;
+  /// The index of the node in whose body it is, and the name of that body.
+  size_t holder = kMainGraph;
+  std::string body;
+};
+
 struct Model {
   Graph graph;
   std::vector<Port> inputs;   ///< One for each input of the graph.
   std::vector<Port> outputs;  ///< One for each output of the graph.
   Metadata metadata;
+  std::vector<FileNode> file_nodes;  ///< In no order, but a holder comes before its body's nodes.
 };
 
 }  // namespace ferrule

@@ -44,7 +44,8 @@ Tensor::Tensor(ElementType element, Shape shape, std::shared_ptr<Buffer> buffer,
     : element_(element),
       shape_(std::move(shape)),
       size_(element_count(shape_)),
-      buffer_(std::move(buffer)) {
+      buffer_(std::move(buffer)),
+      offset_(offset) {
   require(offset <= buffer_->size() && bytes() <= buffer_->size() - offset,
           "a tensor of shape {} does not fit in its buffer", shape_);
   if (std::byte* base = buffer_->host_data()) {

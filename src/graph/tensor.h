@@ -58,6 +58,9 @@ class Tensor {
 
   /// Null for a borrowed tensor.
   const std::shared_ptr<Buffer>& buffer() const { return buffer_; }
+  size_t offset() const { return offset_; }
+
+  // The elements of a tensor on another device than the host are reached by graph/transfer.h.
 
   /// The elements. Throws unless they are of type `T`, so no model can have them misread.
   template <typename T>
@@ -105,6 +108,7 @@ class Tensor {
   int64_t size_ = 0;
   std::byte* data_ = nullptr;
   std::shared_ptr<Buffer> buffer_;
+  size_t offset_ = 0;
 };
 
 /// Whether the two have the same type, shape and bits.

@@ -172,6 +172,8 @@ class Linker {
   size_t open_calls_ = 0;
   size_t inlined_bytes_ = 0;
   bool lacks_default_opset_ = false;
+  std::vector<FileNode> file_nodes_;
+  FileNode current_;  // The node of the file that is being linked, and where it is.
 };
 
 void Linker::charge(size_t bytes) {
@@ -338,8 +340,11 @@ std::vector<Body> Linker::link_bodies(const Arguments& arguments, const Frame& h
   }
   for (size_t index = 0; index < bodies.size(); ++index) {
     const auto describe = [&] { return bodies[index].name; };
+    FileNode outer = std::move(current_);
+    current_ = {{.index = outer.origin.index}, outer.origin.index, bodies[index].name};
     link_graph(pending[index].proto, frames[index], {pending[index].scope, pending[index].call},
                Place(place, describe));
+    current_ = std::move(outer);
   }
   captured = captures.values();
   for (const Value* value : captured) {
@@ -365,7 +370,8 @@ void Linker::link_operator(const NodeProto& proto, Target target, Context contex
 
   Node& node = frame.graph.add_node(proto.op(), std::move(inputs), proto.outputs.size());
   const NodeProto& origin = target.call != nullptr ? *target.call : proto;
-  node.origins.push_back({origin.position, std::string(origin.name), origin.op()});
+  node.origins.push_back(
+      {origin.position, std::string(origin.name), origin.op(), current_.origin.index});
   charge(node.op.size() + origin.name.size() + node.origins[0].op.size());
   node.opset = opset_of(proto.domain, context, place);
   node.bodies = std::move(bodies);
@@ -394,6 +400,10 @@ void Linker::link_nodes(const std::vector<NodeProto>& nodes, Target target, Cont
     charge(sizeof(Node) + node.attributes.size() * sizeof(Argument));
     const auto describe = [&] { return to_string(node); };
     const Place here(place, describe);
+    if (open_calls_ == 0) {
+      current_.origin = {node.position, std::string(node.name), node.op(), file_nodes_.size()};
+      file_nodes_.push_back(current_);
+    }
     if (node.domain.empty() && node.op_type == "Constant") {
       link_constant(node, target, context, here);
     } else if (const FunctionProto* function = find_function(node)) {
@@ -460,6 +470,7 @@ Model Linker::link(const Place& place) {
   for (const PortProto& output : proto.outputs) {
     model.outputs.push_back(output.port);
   }
+  model.file_nodes = std::move(file_nodes_);
   return model;
 }
 

@@ -1,6 +1,7 @@
 #include "ops/builder.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "base/error.h"
@@ -49,24 +50,12 @@ Values Builder::add(std::string_view op, Values inputs, Attributes attributes,
   Node& node = graph_.add_node(std::string(op), std::move(inputs), output_count, &old_node_);
   node.attributes = std::move(attributes);
   node.origins = {old_node_.origins.front()};
+  node.zone = old_node_.zone;
   return prepare_node(graph_, node);
 }
 
 Node& Builder::copy(const Node& original, Values inputs) {
-  Node& node =
-      graph_.add_node(original.op, std::move(inputs), original.outputs().size(), &old_node_);
-  for (size_t index = 0; index < node.outputs().size(); ++index) {
-    if (original.output(index) == nullptr) {
-      graph_.omit_output(node, index);
-    }
-  }
-  node.opset = original.opset;
-  node.attributes = original.attributes;
-  node.origins = original.origins;
-  node.captures = original.captures;
-  node.spec = original.spec;
-  node.rules = original.rules;
-  return node;
+  return graph_.add_copy(original, std::move(inputs), &old_node_);
 }
 
 Value* Builder::constant(Tensor tensor) {
@@ -132,6 +121,31 @@ void Builder::commit_and_absorb(Value* result) {
   if (heir != nullptr) {
     heir->origins = std::move(origins);
   }
+}
+
+bool Builder::stays_in_zone(const Value* result) const {
+  // The walk ends at the values that the replacement reads: all on the way there are bypassed.
+  std::unordered_set<const Value*> reached = {nullptr, result};
+  for (size_t id = first_new_value_; id < graph_.value_count(); ++id) {
+    if (const Node* added = graph_.value(id)->producer()) {
+      reached.insert(added->inputs().begin(), added->inputs().end());
+    }
+  }
+  Values pending = old_node_.inputs();
+  while (!pending.empty()) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    const Node* producer = reached.insert(value).second ? value->producer() : nullptr;
+    // What only gives sizes may be dropped from any zone, since none of its work is taken over.
+    if (producer == nullptr || value->contents) {
+      continue;
+    }
+    if (producer->zone != old_node_.zone) {
+      return false;
+    }
+    pending.insert(pending.end(), producer->inputs().begin(), producer->inputs().end());
+  }
+  return true;
 }
 
 void Builder::abandon() {

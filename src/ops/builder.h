@@ -50,6 +50,9 @@ class Builder {
   /// `result`, if it is a new one, stands for all the erased ones from then on.
   void commit_and_absorb(Value* result);
 
+  /// Whether the nodes whose work `result` takes over are all in the old node's zone.
+  bool stays_in_zone(const Value* result) const;
+
   /// Erases the nodes that were added, and keeps the old one.
   void abandon();
 

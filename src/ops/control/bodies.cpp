@@ -52,7 +52,6 @@ Values splice_body(Builder& builder, const Node& node, Graph& body, const Values
   };
   for (Node& inner : body.nodes()) {
     Node& copy = builder.copy(inner, translate(inner.inputs()));
-    copy.origins = node.origins;
     copy.bodies = std::move(inner.bodies);
     infer_again(copy);
     for (size_t index = 0; index < copy.outputs().size(); ++index) {

@@ -1,0 +1,16 @@
+# Declares the library libferrule_<name>.so. A provider sees the public headers, links nothing of
+# the runtime, and exports only its entry point.
+function(ferrule_provider name)
+  set(target ferrule_${name})
+  add_library(${target} MODULE ${ARGN})
+  ferrule_group_by_folder(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+endfunction()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
