@@ -11,7 +11,11 @@ target_link_libraries(ferrule PRIVATE ${layers})
 
 # Hidden visibility alone would still export the standard library's template instantiations.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(ferrule PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+target_link_options(ferrule PRIVATE LINKER:--version-script=${exports})
+# A sanitizer's own functions are in the executable.
+if(NOT FERRULE_SANITIZE)
+  target_link_options(ferrule PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(ferrule PROPERTIES LINK_DEPENDS ${exports})
 
 install(TARGETS ferrule LIBRARY DESTINATION lib)

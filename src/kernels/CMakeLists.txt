@@ -26,7 +26,7 @@ function(ferrule_instruction_set name highway_target)
 endfunction()
 
 ferrule_use_highway(ferrule_kernels)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT FERRULE_SANITIZE)
   ferrule_instruction_set(ssse3 HWY_SSSE3)
   ferrule_instruction_set(avx2 HWY_AVX2)
   ferrule_instruction_set(avx512 HWY_AVX3)

@@ -27,7 +27,7 @@ extern const Primitives kPrimitives;
 
 namespace {
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(FERRULE_ONE_INSTRUCTION_SET)
 
 // A processor that can run one of these can run those after it.
 constexpr Kernels kCompiled[] = {{"avx512", avx512::kPrimitives},
