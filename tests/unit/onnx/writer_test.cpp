@@ -121,10 +121,10 @@ TEST_F(Writer, PortsKeepTheirNamesAndEqualSizesShareOne) {
 }
 
 TEST_F(Writer, LargeConstantsBecomeNumberedInputs) {
-  Value* large = graph.add_constant(Tensor::list<float>(std::vector<float>(4)));
-  Value* small = graph.add_constant(Tensor::scalar(1.0F));
-  graph.add_output(add(graph, "Max", {x, small, large}).output(0));
-  const Model model = written({.numbers_as_names = true, .largest_initializer = 4});
+  Value* large = graph.add_constant(Tensor::of<float>(std::vector<float>(8), {2, 4}));
+  Value* small = graph.add_constant(Tensor::of<float>(std::vector<float>(4, 1), {1, 4}));
+  graph.add_output(add(graph, "Concat", {x, small, large}, {{"axis", int64_t{0}}}).output(0));
+  const Model model = written({.numbers_as_names = true, .largest_initializer = 16});
   const Node& node = model.graph.nodes().front();
   EXPECT_EQ(node.origins[0].name, "n0");
   EXPECT_EQ(model.graph.inputs(), (Values{node.input(0), node.input(2)}));
