@@ -23,7 +23,7 @@ bool inline_known_branch(Graph& graph, Node& node) {
 
   Builder builder(graph, node);
   const Values captures(node.inputs().end() - node.captures, node.inputs().end());
-  builder.commit(splice_body(builder, node, branch, captures));
+  builder.commit(splice_body(builder, branch, captures));
   return true;
 }
 

@@ -199,7 +199,7 @@ Value* modified(Builder& builder, const Node& node, std::string_view name, Value
   Problems problems;
   prepare_graph(graph, problems);
   problems.throw_if_any();
-  return builder.cast(splice_body(builder, node, graph, inputs)[0], x->type.element);
+  return builder.cast(splice_body(builder, graph, inputs)[0], x->type.element);
 }
 
 Values lower_flex_attention(Builder& builder, const Node& node) {

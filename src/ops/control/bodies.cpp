@@ -35,7 +35,7 @@ void require_alike(const Type& a, const Type& b, std::string_view what, size_t i
   }
 }
 
-Values splice_body(Builder& builder, const Node& node, Graph& body, const Values& inputs) {
+Values splice_body(Builder& builder, Graph& body, const Values& inputs) {
   Values outer(body.value_count());
   for (size_t index = 0; index < inputs.size(); ++index) {
     outer[body.inputs()[index]->id()] = inputs[index];

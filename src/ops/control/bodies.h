@@ -22,9 +22,9 @@ void require_results(std::span<const Type> results, size_t expected);
 /// type that is undefined passes, because the problem behind it is reported already.
 void require_alike(const Type& a, const Type& b, std::string_view what, size_t index);
 
-/// Puts the nodes of a prepared body ahead of `node`, which is about to be replaced, and returns
+/// Puts the nodes of a prepared body ahead of the node that is being replaced, and returns
 /// the values of the body's outputs. `inputs` end with the captures. The body cannot be used again.
-Values splice_body(Builder& builder, const Node& node, Graph& body, const Values& inputs);
+Values splice_body(Builder& builder, Graph& body, const Values& inputs);
 
 /// The type of a body's result, stacked over `turns` along a new axis.
 Type stacked_type(const Type& result, const Dim& turns, int64_t axis);
