@@ -1,7 +1,9 @@
 #include "base/job.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "base/error.h"
 #include "base/spin.h"
 #include "base/system.h"
 
@@ -22,10 +24,21 @@ struct Range {
 
 }  // namespace
 
-bool Job::try_lease(int seats) {
+bool Job::try_lease(int seats, bool spin) {
   Lease lease = lease_.load();
   const Lease next{static_cast<uint16_t>(lease.generation + 1), static_cast<uint16_t>(seats)};
-  return lease.seats == 0 && lease_.compare_exchange_strong(lease, next);
+  if (lease.seats != 0 || !lease_.compare_exchange_strong(lease, next)) {
+    return false;
+  }
+  spins_ = spin && seats > 1;
+  return true;
+}
+
+bool Job::has_chunks_left() const {
+  return std::any_of(seats_.begin(), seats_.begin() + seats(), [](const Seat& seat) {
+    const Range range = Range::unpack(seat.range.load(std::memory_order_relaxed));
+    return range.begin != range.end;
+  });
 }
 
 void Job::end_lease() {
@@ -46,14 +59,26 @@ void Job::publish(int64_t chunks, const Body& body) {
   }
 }
 
-void Job::finish() {
-  work(lease_.load(), 0);
-  if (!spin_until([&] { return unfinished_.load() == 0; })) {
-    caller_asleep_.store(true);
-    while (const uint32_t left = unfinished_.load()) {
-      sleep_while_equal(unfinished_, left);
+void Job::wait(const Cancellation* cancellation) {
+  caller_asleep_.store(true);
+  while (const uint32_t left = unfinished_.load()) {
+    if (fork_generation_ != fork_generation()) {
+      fail(ErrorCode::kFailed, "the process forked from within this run, and left it behind");
     }
-    caller_asleep_.store(false);
+    const int64_t next_look = now_nanoseconds() + Cancellation::kPollInterval / 2;
+    sleep_while_equal(unfinished_, left, cancellation != nullptr ? next_look : kNever);
+    if (cancellation != nullptr && cancellation->requested()) {
+      cancellation = nullptr;  // The others see it too, at their next check.
+    }
+  }
+  caller_asleep_.store(false);
+}
+
+void Job::finish(const Cancellation* cancellation) {
+  work(lease_.load(), 0, [] { return true; });
+  const auto done = [&] { return unfinished_.load() == 0; };
+  if (!(spins_ ? spin_until(done) : done())) {
+    wait(cancellation);
   }
   if (failed_.load()) {
     failed_.store(false);
@@ -61,23 +86,24 @@ void Job::finish() {
   }
 }
 
-void Job::help(int worker) {
+void Job::help(int worker, FunctionRef<bool()> stay) {
   const Lease lease = lease_.load();
   const int worker_seats = lease.seats - 1;
   // A worker tries the same seat first each time, and so meets the data that it has in cache.
   for (int attempt = 0; attempt < worker_seats; ++attempt) {
     const int seat = 1 + (worker + attempt) % worker_seats;
     if (!seats_[seat].taken.exchange(true, std::memory_order_acquire)) {
-      work(lease, seat);
+      work(lease, seat, stay);
       seats_[seat].taken.store(false, std::memory_order_release);
       return;
     }
   }
 }
 
-void Job::work(Lease lease, int seat) {
+void Job::work(Lease lease, int seat, FunctionRef<bool()> stay) {
   uint32_t done = 0;
-  for (int distance = 0; distance < lease.seats; ++distance) {
+  bool staying = true;
+  for (int distance = 0; distance < lease.seats && staying; ++distance) {
     while (const auto chunk = claim(lease, (seat + distance) % lease.seats, distance > 0)) {
       try {
         if (!failed_.load(std::memory_order_relaxed)) {
@@ -89,6 +115,10 @@ void Job::work(Lease lease, int seat) {
         }
       }
       ++done;
+      staying = stay();
+      if (!staying) {
+        break;
+      }
     }
   }
   if (done > 0 && unfinished_.fetch_sub(done) == done && caller_asleep_.load()) {

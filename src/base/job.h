@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/cancellation.h"
+#include "base/fork.h"
 #include "base/memory.h"
 #include "support/function_ref.h"
 
@@ -25,18 +27,24 @@ class Job {
   explicit Job(int most_seats) : seats_(most_seats) {}
 
   /// Makes the job this caller's, for `seats` threads, unless it is another's.
-  bool try_lease(int seats);
+  bool try_lease(int seats, bool spin);
   void end_lease();
   int seats() const { return lease_.load().seats; }
+
+  /// Whether its threads may spin while they wait. Only the caller may ask.
+  bool spins() const { return spins_; }
+
+  bool has_chunks_left() const;
 
   /// Offers the chunks. The caller then calls `finish`.
   void publish(int64_t chunks, const Body& body);
 
   /// Works from seat 0, waits for the chunks that others took, and rethrows the first exception.
-  void finish();
+  /// While it waits it looks at `cancellation`, if any, since only the caller can ask the host.
+  void finish(const Cancellation* cancellation);
 
-  /// Lets a worker take chunks until there are none.
-  void help(int worker);
+  /// Lets a worker take chunks until there are none, or until `stay` says no after one.
+  void help(int worker, FunctionRef<bool()> stay);
 
  private:
   struct alignas(kAlignment) Seat {
@@ -51,11 +59,14 @@ class Job {
     uint16_t seats;  // 0 while the job is free.
   };
 
-  void work(Lease lease, int seat);
+  void work(Lease lease, int seat, FunctionRef<bool()> stay);
+  void wait(const Cancellation* cancellation);
   std::optional<int64_t> claim(Lease lease, int seat, bool from_back);
 
   std::vector<Seat> seats_;
   std::atomic<Lease> lease_{Lease{0, 0}};
+  bool spins_ = false;
+  const uint32_t fork_generation_ = fork_generation();
   const Body* body_ = nullptr;
   std::exception_ptr error_;
   std::atomic<bool> failed_ = false;

@@ -2,12 +2,14 @@
 
 #include <array>
 #include <cstdio>
+#include <mutex>
 
 namespace ferrule {
 
 void Logger::set_sink(Sink sink) {
   const std::lock_guard lock(mutex_);
-  sink_ = std::move(sink);
+  const DelayFork whole;
+  sink_.swap(sink);
 }
 
 void Logger::write(LogLevel level, const std::string& message) const {

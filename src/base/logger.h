@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <string>
 
+#include "base/fork.h"
 #include "base/format.h"
 
 namespace ferrule {
@@ -33,7 +33,7 @@ class Logger {
   void write(LogLevel level, const std::string& message) const;
 
   std::atomic<LogLevel> level_ = LogLevel::kWarning;
-  mutable std::mutex mutex_;
+  mutable LongMutex mutex_;
   Sink sink_;
 };
 

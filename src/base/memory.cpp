@@ -38,7 +38,7 @@ std::byte* map_aligned(size_t bytes) {
 
 }  // namespace
 
-Memory::Memory(size_t bytes) : size_(bytes) {
+Memory::Memory(size_t bytes) : charge_(bytes <= kLargestBlock ? bytes : 0), size_(bytes) {
   if (!is_mapped(bytes)) {
     const size_t length = round_up(bytes == 0 ? 1 : bytes, kAlignment);
     data_ = static_cast<std::byte*>(std::aligned_alloc(kAlignment, length));

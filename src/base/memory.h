@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "base/memory_account.h"
+
 namespace ferrule {
 
 /// A cache line, and the widest vector.
@@ -10,14 +12,17 @@ inline constexpr size_t kAlignment = 64;
 inline constexpr size_t kHugePage = size_t{2} << 20;
 
 /// Uninitialised, aligned memory. A large block comes straight from the system, in huge pages where
-/// those are allowed, and goes back to it on release.
+/// those are allowed, and goes back to it on release. It is counted as `ChargeTo` says.
 class Memory {
  public:
   Memory() = default;
   explicit Memory(size_t bytes);
   Memory(Memory&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : charge_(std::move(other.charge_)),
+        data_(std::exchange(other.data_, nullptr)),
+        size_(std::exchange(other.size_, 0)) {}
   Memory& operator=(Memory&& other) noexcept {
+    std::swap(charge_, other.charge_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;
@@ -33,6 +38,7 @@ class Memory {
   }
 
  private:
+  Charge charge_;
   std::byte* data_ = nullptr;
   size_t size_ = 0;
 };

@@ -2,21 +2,32 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
 
 namespace ferrule {
+namespace {
+
+constexpr int64_t kSecond = 1'000'000'000;
+
+int64_t read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+}  // namespace
 
 int64_t now_nanoseconds() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t coarse_nanoseconds() {
+  return read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 std::optional<std::string> environment_variable(const char* name) {
@@ -25,14 +36,6 @@ std::optional<std::string> environment_variable(const char* name) {
     return std::nullopt;
   }
   return value;
-}
-
-size_t usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) {
-    return CPU_COUNT(&cores);
-  }
-  return std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L);
 }
 
 int64_t process_id() {
@@ -53,8 +56,10 @@ void become_background_thread(const char* name) {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
-void sleep_while_equal(const std::atomic<uint32_t>& word, uint32_t expected) {
-  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, nullptr, nullptr, 0);
+void sleep_while_equal(const std::atomic<uint32_t>& word, uint32_t expected, int64_t deadline) {
+  const timespec time{.tv_sec = deadline / kSecond, .tv_nsec = deadline % kSecond};
+  syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+          deadline == kNever ? nullptr : &time, nullptr, FUTEX_BITSET_MATCH_ANY);
 }
 
 void wake_sleepers(const std::atomic<uint32_t>& word, int count) {

@@ -12,11 +12,14 @@ namespace ferrule {
 /// Nanoseconds on a clock that never goes back.
 int64_t now_nanoseconds();
 
+/// The same clock, up to a few milliseconds behind, and quicker to read.
+int64_t coarse_nanoseconds();
+
+/// A time that does not come.
+inline constexpr int64_t kNever = INT64_MAX;
+
 /// The value of an environment variable, or nothing if it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
-
-/// The cores that this process may run on.
-size_t usable_cores();
 
 int64_t process_id();
 int64_t thread_id();
@@ -24,8 +27,10 @@ int64_t thread_id();
 /// Names the calling thread for debuggers and `top`, and leaves signals to the host's threads.
 void become_background_thread(const char* name);
 
-/// Sleeps while `word` holds `expected`. It may return early, so callers loop.
-void sleep_while_equal(const std::atomic<uint32_t>& word, uint32_t expected);
+/// Sleeps while `word` holds `expected`, at most until `deadline`. It may return early, so callers
+/// loop.
+void sleep_while_equal(const std::atomic<uint32_t>& word, uint32_t expected,
+                       int64_t deadline = kNever);
 
 /// Wakes up to `count` threads that sleep on `word`.
 void wake_sleepers(const std::atomic<uint32_t>& word, int count);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/cancellation.h"
-#include "base/error.h"
-#include "base/job.h"
+#include "base/crew.h"
+#include "base/memory_account.h"
 #include "base/thread_pool.h"
 #include "support/integers.h"
 
@@ -19,41 +19,58 @@ constexpr int64_t kChunksPerThread = 4;
 
 }  // namespace
 
-Team::Team(ThreadPool& pool, int limit, const Cancellation* cancellation)
-    : pool_(&pool),
+Team::Team(ThreadPool& pool, int limit, const Cancellation* cancellation, TeamOptions options)
+    : pool_(pool.threads() > 1 ? &pool : nullptr),
       cancellation_(cancellation),
-      size_(limit > 0 ? std::min(limit, pool.threads()) : pool.threads()) {}
+      size_(limit > 0 ? std::min(limit, pool.threads()) : pool.threads()),
+      options_(options),
+      float_mode_(options.flush_denormals) {}
+
+Team::Team(const Team& whole, int size)
+    : pool_(size > 1 ? whole.pool_ : nullptr),
+      cancellation_(whole.cancellation_),
+      size_(std::clamp(size, 1, whole.size_)),
+      is_part_(true),
+      options_(whole.options_) {}
 
 Team::~Team() {
   if (job_ != nullptr) {
-    pool_->give_back(*job_);
+    crew_->give_back(*job_, !is_part_);
   }
 }
 
 void Team::check_cancelled() const {
-  if (cancellation_ != nullptr && cancellation_->requested()) {
-    fail(ErrorCode::kCancelled, "the run was cancelled");
+  if (cancellation_ != nullptr) {
+    cancellation_->check();
   }
 }
 
+bool Team::cancelled() const {
+  return cancellation_ != nullptr && cancellation_->requested();
+}
+
 void Team::for_each(int64_t chunks, FunctionRef<void(int64_t, int)> body) {
-  const bool parallel = size_ > 1 && chunks > 1;
-  if (parallel && job_ == nullptr) {
-    job_ = pool_->lease(size_);
+  // A team of one leases a job too, so that the pool counts the core that it takes.
+  if (chunks > 1 && pool_ != nullptr && job_ == nullptr) {
+    crew_ = &pool_->crew();
+    job_ = crew_->lease(size_, options_.spin, !is_part_);
   }
-  if (!parallel || job_ == nullptr) {
+  if (size_ == 1 || chunks <= 1 || job_ == nullptr) {
     for (int64_t chunk = 0; chunk < chunks; ++chunk) {
       check_cancelled();
       body(chunk, 0);
     }
     return;
   }
+  const Payer payer = ChargeTo::current();
   for (int64_t first = 0; first < chunks; first += Job::kMostChunks) {
     const auto checked_body = [&](int64_t chunk, int seat) {
       check_cancelled();
+      const FloatMode float_mode(options_.flush_denormals);
+      const ChargeTo charged(payer);
       body(first + chunk, seat);
     };
-    pool_->run(*job_, std::min(chunks - first, Job::kMostChunks), checked_body);
+    crew_->run(*job_, std::min(chunks - first, Job::kMostChunks), checked_body, cancellation_);
   }
 }
 

@@ -2,49 +2,59 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
-#include "base/job.h"
+#include "base/fork.h"
+#include "base/thread.h"
 
 namespace ferrule {
 
+class Crew;
+
+struct PoolOptions {
+  /// Callers included. With 0, FERRULE_THREADS decides, or else the CPUs and the quota do.
+  int threads = 0;
+  bool spin = true;
+  /// Where the workers may run. If empty, wherever the thread that starts them may.
+  std::vector<int> cpus;
+  ThreadFactory factory;
+  /// See `ThreadPool::schedule_chore`. It returns the time of its next turn, or `kNever`.
+  std::function<int64_t()> chore;
+};
+
 /// Workers that help any number of callers at once. Callers reach it through a `Team`.
-///
-/// Callers count against the budget of `threads()`: there is one worker fewer than that, and each
-/// further caller sends one to sleep. Workers spin briefly while a caller holds a job, and never
-/// otherwise.
 class ThreadPool {
  public:
   static constexpr int kMostThreads = 1024;
 
-  explicit ThreadPool(int threads);
+  explicit ThreadPool(PoolOptions options);
+  explicit ThreadPool(int threads) : ThreadPool(PoolOptions{.threads = threads}) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
+
+  /// No task may be waiting. One that is running may be the caller.
   ~ThreadPool();
 
-  int threads() const { return static_cast<int>(jobs_.size()); }
+  int threads() const { return options_.threads; }
+  const PoolOptions& options() const { return options_; }
 
-  /// A job for one caller, or null if there are already as many callers as threads.
-  Job* lease(int seats);
-  void give_back(Job& job);
+  /// Has a worker run `task`, which must not throw. A fork leaves it to the parent.
+  void submit(std::function<void()> task);
 
-  /// Runs the chunks of a leased job, on the caller and whichever workers come.
-  void run(Job& job, int64_t chunks, const Job::Body& body);
+  /// Has a worker do the chore at `time`, unless a turn is already due. It allocates nothing,
+  /// except to start a worker where there is none.
+  void schedule_chore(int64_t time);
+
+  /// This process's workers. In the child of a fork, the first call starts them.
+  Crew& crew();
 
  private:
-  struct Workers;
-
-  void serve(int worker);
-  void stop();
-
-  std::vector<std::unique_ptr<Job>> jobs_;
-  alignas(kAlignment) std::atomic<uint32_t> news_ = 0;  // Changes when there is more to do.
-  std::atomic<int> callers_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  std::atomic<int> awake_ = 0;  // Workers that are helping or spinning.
-  std::atomic<bool> stopping_ = false;
-  std::unique_ptr<Workers> workers_;
+  PoolOptions options_;
+  Mutex mutex_;
+  std::vector<std::shared_ptr<Crew>> crews_;  // Those of the ancestors, and then this process's.
+  std::atomic<Crew*> current_ = nullptr;
 };
 
 }  // namespace ferrule

@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <mutex>
 #include <utility>
 
 #include "base/format.h"
@@ -28,12 +29,8 @@ Tensor WeightStore::share(const Tensor& weight) {
   if (weight.bytes() < kSmallWeight || !fills_buffer) {
     return weight;
   }
-  std::string key = key_of(weight, to_string(weight.element()));
-  if (const std::shared_ptr<void> earlier = find(key)) {
-    return {weight.element(), weight.shape(), std::static_pointer_cast<Buffer>(earlier)};
-  }
-  remember(std::move(key), weight.buffer());
-  return weight;
+  const auto stored = remember(key_of(weight, to_string(weight.element())), weight.buffer());
+  return {weight.element(), weight.shape(), std::static_pointer_cast<Buffer>(stored)};
 }
 
 WeightStore::Block WeightStore::packed(const Tensor& weight, std::string_view form, size_t bytes,
@@ -44,8 +41,7 @@ WeightStore::Block WeightStore::packed(const Tensor& weight, std::string_view fo
   }
   const std::shared_ptr<std::byte> block = allocate(bytes);
   pack(block.get());
-  remember(std::move(key), block);
-  return block;
+  return std::static_pointer_cast<const std::byte>(remember(std::move(key), block));
 }
 
 std::shared_ptr<void> WeightStore::find(const std::string& key) {
@@ -54,13 +50,18 @@ std::shared_ptr<void> WeightStore::find(const std::string& key) {
   return found != weights_.end() ? found->second.lock() : nullptr;
 }
 
-void WeightStore::remember(std::string key, const std::shared_ptr<void>& weight) {
+std::shared_ptr<void> WeightStore::remember(std::string key, const std::shared_ptr<void>& weight) {
   const std::lock_guard lock(mutex_);
   if (weights_.size() >= next_sweep_) {
     std::erase_if(weights_, [](const auto& entry) { return entry.second.expired(); });
     next_sweep_ = 2 * weights_.size() + 64;
   }
-  weights_.insert_or_assign(std::move(key), weight);
+  std::weak_ptr<void>& entry = weights_[std::move(key)];
+  if (std::shared_ptr<void> earlier = entry.lock()) {
+    return earlier;
+  }
+  entry = weight;
+  return weight;
 }
 
 std::shared_ptr<std::byte> WeightStore::allocate(size_t bytes) {
@@ -68,8 +69,16 @@ std::shared_ptr<std::byte> WeightStore::allocate(size_t bytes) {
     const auto memory = std::make_shared<Memory>(bytes);
     return {memory, memory->data()};
   }
+  // The parts of a slab are counted and not the slab, whose rest takes no memory.
+  struct Part {
+    Charge charge;
+    std::shared_ptr<Memory> slab;
+  };
+  const auto part = std::make_shared<Part>(Part{Charge(bytes)});
+  const ChargeTo nobody(Payer{});
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Memory> slab = slab_.lock();
+  std::shared_ptr<Memory>& slab = part->slab;
+  slab = slab_.lock();
   if (slab == nullptr || slab_used_ + bytes > kSlabBytes) {
     slab = std::make_shared<Memory>(kSlabBytes);
     slab_ = slab;
@@ -77,7 +86,7 @@ std::shared_ptr<std::byte> WeightStore::allocate(size_t bytes) {
   }
   std::byte* start = slab->data() + slab_used_;
   slab_used_ += round_up(bytes, kAlignment);
-  return {slab, start};
+  return {part, start};
 }
 
 }  // namespace ferrule

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
+#include "base/fork.h"
 #include "base/memory.h"
 #include "graph/tensor.h"
 #include "support/function_ref.h"
@@ -29,10 +29,11 @@ class WeightStore {
 
  private:
   std::shared_ptr<void> find(const std::string& key);
-  void remember(std::string key, const std::shared_ptr<void>& weight);
+  /// Returns `weight`, or the equal one that another load has stored meanwhile.
+  std::shared_ptr<void> remember(std::string key, const std::shared_ptr<void>& weight);
   std::shared_ptr<std::byte> allocate(size_t bytes);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unordered_map<std::string, std::weak_ptr<void>> weights_;
   size_t next_sweep_ = 0;
   std::weak_ptr<Memory> slab_;  // Weights under a huge page share one, to spare the TLB.

@@ -12,19 +12,7 @@ namespace {
 int thread_count(size_t requested) {
   constexpr size_t kMost = ThreadPool::kMostThreads;
   require(requested <= kMost, "{} threads were asked for, but the limit is {}", requested, kMost);
-  if (requested > 0) {
-    return static_cast<int>(requested);
-  }
-  const std::optional<std::string> setting = environment_variable("FERRULE_THREADS");
-  if (!setting) {
-    return static_cast<int>(std::min(usable_cores(), kMost));
-  }
-  size_t count = 0;
-  const char* end = setting->data() + setting->size();
-  const bool is_number = std::from_chars(setting->data(), end, count).ptr == end;
-  require(is_number && count >= 1 && count <= kMost,
-          "FERRULE_THREADS is \"{}\", but should be a number from 1 to {}", *setting, kMost);
-  return static_cast<int>(count);
+  return static_cast<int>(requested);
 }
 
 }  // namespace
