@@ -83,6 +83,9 @@ bool attribute_equals(const Node& node, std::string_view name, T value) {
 /// For what depends on more than the table can say.
 int64_t opset_for_operands(const Node& node) {
   const auto element = [&](size_t input) { return node.input(input)->type.element; };
+  if (attribute_equals<int64_t>(node, "ceil_mode", 1)) {
+    return 22;  // From then on no window of a pool starts in the padding.
+  }
   if (node.op == "QuantizeLinear" && element(0) != element(1)) {
     return 23;
   }

@@ -79,6 +79,10 @@ TEST_F(Writer, AttributesAndInputsThatAreLeftOutComeBack) {
 TEST_F(Writer, TheOpsetIsTheLowestThatHasWhatIsUsed) {
   graph.add_output(add(graph, "Relu", {x}).output(0));
   EXPECT_EQ(written_opset(), 21);
+  const Attributes pooling = {{"kernel_shape", std::vector<int64_t>{2}}, {"ceil_mode", int64_t{1}}};
+  Value* rows = graph.add_input("rows", {ElementType::kFloat32, Dims{1, 1, 5}});
+  graph.add_output(add(graph, "MaxPool", {rows}, pooling).output(0));
+  EXPECT_EQ(written_opset(), 22);
   graph.add_output(add(graph, "Swish", {x}).output(0));
   EXPECT_EQ(written_opset(), 24);
   graph.add_output(add(graph, "Mod", {x, x}, {{"fmod", int64_t{1}}}).output(0));
