@@ -64,7 +64,7 @@ test-full: test setup-full
 	$(built_python) -m pytest tests/full
 
 bench: configure setup-full
-	$(compile) --target ferrule_python fma_peak
+	$(compile) --target ferrule_python ferrule_providers fma_peak
 	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
 
 lint: configure setup-lint

@@ -1,4 +1,6 @@
 import os
+import sys
 
-# ONNX Runtime, the second opinion in tests, otherwise reports its use to its makers.
+# ONNX Runtime and OpenVINO's Python package otherwise report their use to their makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules["openvino_telemetry"] = None

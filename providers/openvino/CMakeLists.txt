@@ -1,0 +1,26 @@
+# Built if OpenVINO is found: at OpenVINO_DIR, or in the Python environment of the build.
+if(Python_EXECUTABLE)
+  # The package is not imported, since it would report that to its makers.
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c
+            "import importlib.util as u; print(u.find_spec('openvino').submodule_search_locations[0])"
+    OUTPUT_VARIABLE package
+    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+find_package(OpenVINO 2026 CONFIG QUIET COMPONENTS Runtime Threading HINTS ${package}/cmake)
+if(NOT OpenVINO_FOUND)
+  message(STATUS "OpenVINO was not found, so its provider is left out")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+ferrule_provider(openvino ${sources})
+target_include_directories(ferrule_openvino SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(ferrule_openvino PRIVATE openvino::runtime openvino::threading fmt::fmt)
+
+if(SKBUILD)
+  # From ferrule/lib to the package that is installed beside it.
+  set_target_properties(ferrule_openvino PROPERTIES INSTALL_RPATH $ORIGIN/../../openvino/libs)
+else()
+  set_target_properties(ferrule_openvino PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()

@@ -1,0 +1,107 @@
+// The provider's table: handles, and exceptions turned into codes.
+
+#include <memory>
+
+#include "claim.h"
+#include "executable.h"
+#include "failure.h"
+#include "ferrule/provider.h"
+
+struct ferrule_device final : ferrule::openvino::Device {
+  using Device::Device;
+};
+struct ferrule_executable final : ferrule::openvino::Executable {
+  using Executable::Executable;
+};
+struct ferrule_instance final : ferrule::openvino::Instance {
+  using Instance::Instance;
+};
+
+namespace ferrule::openvino {
+namespace {
+
+template <typename Body>
+ferrule_code guarded(const ferrule_host& host, ferrule_call* call, const Body& body) noexcept {
+  try {
+    body();
+    return FERRULE_OK;
+  } catch (...) {
+    return report_failure(host, call);
+  }
+}
+
+ferrule_code open_device(const ferrule_host* host, ferrule_call* call, const char* const* keys,
+                         const char* const* values, size_t count, ferrule_device_info* info,
+                         ferrule_device** device) {
+  return guarded(*host, call, [&] {
+    *device = new ferrule_device(*host, parse_options({keys, count}, values));
+    info->name = (*device)->full_name().c_str();
+    info->flags = FERRULE_DEVICE_USES_HOST_MEMORY;
+    if ((*device)->needs_static_shapes()) {
+      info->flags |= FERRULE_DEVICE_NEEDS_STATIC_SHAPES;
+    }
+    info->onnx_form = FERRULE_ONNX_WEIGHTS_AS_INPUTS;
+  });
+}
+
+template <typename Object>
+ferrule_code release(Object* object, ferrule_call* /*call*/) {
+  delete object;
+  return FERRULE_OK;
+}
+
+ferrule_code claim(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph) {
+  return guarded(device->host(), call, [&] { claim_nodes(*device, call, *graph); });
+}
+
+ferrule_code compile(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph,
+                     ferrule_executable** executable) {
+  return guarded(device->host(), call,
+                 [&] { *executable = new ferrule_executable(*device, call, *graph); });
+}
+
+ferrule_code bind_sizes(ferrule_executable* executable, ferrule_call* call,
+                        const ferrule_graph_value* const* values, size_t count,
+                        size_t* scratch_bytes, ferrule_instance** instance) {
+  *scratch_bytes = 0;
+  return guarded(executable->host(), call, [&] {
+    *instance = new ferrule_instance(*executable, {values, count});
+  });
+}
+
+ferrule_code run(ferrule_instance* instance, ferrule_call* call, const ferrule_launch* launch) {
+  return guarded(instance->host(), call, [&] { instance->run(call, *launch); });
+}
+
+const char* const* list_devices(ferrule_device* device) {
+  static constexpr const char* kNone = nullptr;
+  try {
+    return device->list_all();
+  } catch (const std::exception& error) {
+    device->host().write_log(device->host().log, FERRULE_LOG_ERROR, error.what());
+    return &kNone;
+  }
+}
+
+constexpr ferrule_provider kProvider = {
+    .struct_size = sizeof(ferrule_provider),
+    .version = FERRULE_PROVIDER_VERSION,
+    .name = "openvino",
+    .description = "Intel's OpenVINO runtime, on a CPU, GPU or NPU",
+    .open = open_device,
+    .close = release<ferrule_device>,
+    .claim = claim,
+    .compile = compile,
+    .release_executable = release<ferrule_executable>,
+    .bind = bind_sizes,
+    .release_instance = release<ferrule_instance>,
+    .run = run,
+    .list_devices = list_devices,
+};
+
+}  // namespace
+}  // namespace ferrule::openvino
+
+const ferrule_provider* ferrule_provider_entry() {
+  return &ferrule::openvino::kProvider;
+}
