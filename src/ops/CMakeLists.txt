@@ -1,9 +1,5 @@
 ferrule_layer()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(TEXT_LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8 libutf8proc)
-target_link_libraries(ferrule_ops PRIVATE PkgConfig::TEXT_LIBRARIES)
-
 # A source in a family's folder joins the registry by defining `OperatorTable NAME_operators()`, so
 # no list is kept by hand. Adding a source runs this again.
 file(GLOB family_sources CONFIGURE_DEPENDS */*.cpp)

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/regex.h"
+#include "base/unicode.h"
 #include "ops/operator.h"
-#include "ops/strings/regex.h"
-#include "ops/strings/unicode.h"
 
 namespace ferrule {
 namespace {

@@ -6,10 +6,10 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/regex.h"
+#include "base/unicode.h"
 #include "ops/operator.h"
 #include "ops/strided_walk.h"
-#include "ops/strings/regex.h"
-#include "ops/strings/unicode.h"
 
 namespace ferrule {
 namespace {

@@ -13,11 +13,20 @@ struct pcre2_real_match_data_8;
 
 namespace ferrule {
 
-/// A regular expression over UTF-8, as RE2 reads it: `\w`, `\d` and `\b` know only ASCII. Matching
-/// throws rather than take unbounded time or memory. Many threads may use one at once.
+/// A regular expression over UTF-8. Matching throws rather than take unbounded time or memory. Many
+/// threads may use one at once.
 class Regex {
  public:
-  explicit Regex(std::string pattern);
+  /// Whose reading of a pattern to follow.
+  enum class Dialect {
+    /// For ONNX. `\w`, `\d` and `\b` know only ASCII, and a search finds the longest match.
+    kRe2,
+    /// For tokenizers. Classes know Unicode, `^` and `$` match at lines, and a search takes the
+    /// first alternative that matches.
+    kOniguruma,
+  };
+
+  explicit Regex(std::string pattern, Dialect dialect = Dialect::kRe2);
 
   bool matches_whole(std::string_view text) const;
 
@@ -26,10 +35,13 @@ class Regex {
    public:
     Search(const Regex& regex, std::string_view text);
 
-    /// The longest of the leftmost matches from the byte `start` on, where a character must begin.
+    /// The leftmost match from the byte `start` on, where a character must begin.
     std::optional<std::string_view> next(size_t start);
 
    private:
+    int find_longest(size_t start);
+    int find_first(size_t start);
+
     const Regex& regex_;
     std::string_view text_;
     std::shared_ptr<pcre2_real_match_data_8> match_;
@@ -41,6 +53,7 @@ class Regex {
   bool found(int result) const;
 
   std::string pattern_;
+  Dialect dialect_;
   std::shared_ptr<pcre2_real_code_8> code_;
   std::shared_ptr<pcre2_real_match_context_8> limits_;
 };
