@@ -56,11 +56,7 @@ Environment make_environment(const CommonOptions& common) {
 SessionOptions make_session_options(const std::vector<std::string>& providers) {
   SessionOptions options;
   for (const std::string& provider : providers) {
-    try {
-      options.add_provider(provider);
-    } catch (const Error& error) {
-      fail_usage("--provider: {}", error.what());
-    }
+    options.add_provider(provider);
   }
   return options;
 }

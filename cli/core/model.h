@@ -30,7 +30,6 @@ class ModelFile {
 /// An environment with the threads and the verbosity that the user asked for.
 Environment make_environment(const CommonOptions& common);
 
-/// An unknown provider is a `UsageError`.
 SessionOptions make_session_options(const std::vector<std::string>& providers);
 
 /// "float32 [batch,3,224,224]"

@@ -27,9 +27,6 @@ extern "C" {
 /** The release, such as "0.1.0". */
 FERRULE_API const char* ferrule_version(void);
 
-/** The short name of the provider at `index`, or NULL past the last. */
-FERRULE_API const char* ferrule_provider_name(size_t index);
-
 /* ---- Statuses and text ----------------------------------------------------------------------- */
 
 typedef struct ferrule_status ferrule_status;
@@ -54,6 +51,10 @@ FERRULE_API void ferrule_status_release(ferrule_status* status);
 
 /** Releases a string that a function returned through `char**`. */
 FERRULE_API void ferrule_text_release(char* text);
+
+/** The providers that can be asked for by name, one on each line, for ferrule_text_release. None is
+ * loaded, so some may prove unusable. */
+FERRULE_API ferrule_status* ferrule_provider_names(char** names);
 
 /** The operators that Ferrule runs, as JSON for ferrule_text_release:
  * [{"domain", "name", "has_kernel", "element_types"}]. One that has no kernel is expanded into
@@ -264,10 +265,24 @@ FERRULE_API ferrule_status* ferrule_session_options_set_threads(ferrule_session_
 FERRULE_API ferrule_status* ferrule_session_options_set_optimization(
     ferrule_session_options* options, ferrule_optimization level);
 
-/** Appends a provider: "cpu" (also "CPUExecutionProvider"), which is the default, or "reference",
- * which runs the portable kernels with no rewrites. An unknown name is FERRULE_NOT_FOUND. */
+/** Turns off one rewrite, by the name that ferrule_verify or an explanation gives it. */
+FERRULE_API ferrule_status* ferrule_session_options_disable_rewrite(
+    ferrule_session_options* options, const char* name);
+
+/** Appends a provider. Each takes what it can of what the earlier ones leave, and the CPU the rest.
+ *
+ * `name` is "cpu"; "reference", which runs the portable kernels with no rewrites; the path of a
+ * provider's library; or the NAME of a libferrule_NAME.so that is in a folder of
+ * $FERRULE_PROVIDER_PATH or beside this library. onnxruntime's spellings, such as
+ * "OpenVINOExecutionProvider", work too. It is loaded when a session is created. If that fails, a
+ * warning is logged and the session does without it, unless it has the option "strict". */
 FERRULE_API ferrule_status* ferrule_session_options_add_provider(ferrule_session_options* options,
                                                                  const char* name);
+
+/** Sets an option of the provider that was added last: one of those for placement, which any
+ * provider has (docs/offload.md), or one of its own. */
+FERRULE_API ferrule_status* ferrule_session_options_set_provider_option(
+    ferrule_session_options* options, const char* key, const char* value);
 
 /** Gives a size to every input dimension that has this name, or this denotation. */
 FERRULE_API ferrule_status* ferrule_session_options_fix_dimension(ferrule_session_options* options,
@@ -314,6 +329,24 @@ FERRULE_API const ferrule_port* ferrule_session_port(const ferrule_session* sess
  * "producer_version", "graph_name", "graph_description", "domain", "description",
  * "model_version" (null if unset), "metadata": {KEY: VALUE}}. */
 FERRULE_API const char* ferrule_session_metadata_json(const ferrule_session* session);
+
+/** The providers that the session uses, by their short names and in order. NULL past the last. */
+FERRULE_API const char* ferrule_session_provider(const ferrule_session* session, size_t index);
+
+typedef enum ferrule_report_format {
+  FERRULE_REPORT_JSON = 0,
+  FERRULE_REPORT_TEXT = 1,
+  FERRULE_REPORT_HTML = 2 /**< One page that needs no other file. */
+} ferrule_report_format;
+
+/** Says where each node runs and why, for ferrule_text_release. docs/offload.md gives the fields.
+ * Shares of work and counts of bytes are for the shapes of `inputs`. Sizes are assumed for inputs
+ * that are left out, which all may be. */
+FERRULE_API ferrule_status* ferrule_session_explain(const ferrule_session* session,
+                                                    ferrule_report_format format,
+                                                    const char* const* input_names,
+                                                    const ferrule_value* const* inputs,
+                                                    size_t input_count, char** report);
 
 /* ---- Running --------------------------------------------------------------------------------- */
 

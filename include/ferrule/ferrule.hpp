@@ -112,8 +112,9 @@ inline std::string_view version() {
 
 inline std::vector<std::string> provider_names() {
   std::vector<std::string> names;
-  while (const char* name = ferrule_provider_name(names.size())) {
-    names.emplace_back(name);
+  const std::string lines = client::take_text(client::create<char>(ferrule_provider_names));
+  for (size_t begin = 0; begin < lines.size(); begin += names.back().size() + 1) {
+    names.push_back(lines.substr(begin, lines.find('\n', begin) - begin));
   }
   return names;
 }
@@ -341,6 +342,8 @@ class NamedValues {
   }
 
   size_t size() const { return values_.size(); }
+  const char* const* names() const { return names_.data(); }
+  const ferrule_value* const* handles() const { return values_.data(); }
 
  private:
   friend class Session;
@@ -401,8 +404,17 @@ class SessionOptions
     check(ferrule_session_options_set_optimization(get(), level));
   }
 
-  void add_provider(const std::string& name) {
+  void disable_rewrite(const std::string& name) {
+    check(ferrule_session_options_disable_rewrite(get(), name.c_str()));
+  }
+
+  /// `add_provider("openvino", {{"device", "GPU"}, {"min_ops", "3"}})`
+  void add_provider(const std::string& name,
+                    client::List<std::pair<std::string, std::string>> options = {}) {
     check(ferrule_session_options_add_provider(get(), name.c_str()));
+    for (const auto& [key, value] : options) {
+      check(ferrule_session_options_set_provider_option(get(), key.c_str(), value.c_str()));
+    }
   }
 
   void fix_dimension(const std::string& name, int64_t size) {
@@ -474,6 +486,21 @@ class Session : public client::Handle<ferrule_session, ferrule_session_release> 
 
   std::string_view metadata_json() const { return ferrule_session_metadata_json(get()); }
 
+  std::vector<std::string> providers() const {
+    std::vector<std::string> names;
+    while (const char* name = ferrule_session_provider(get(), names.size())) {
+      names.emplace_back(name);
+    }
+    return names;
+  }
+
+  /// Where each node runs and why. Only the shapes of `inputs` matter.
+  std::string explain(ferrule_report_format format = FERRULE_REPORT_TEXT,
+                      const NamedValues& inputs = {}) const {
+    return client::take_text(client::create<char>(ferrule_session_explain, get(), format,
+                                                  inputs.names(), inputs.handles(), inputs.size()));
+  }
+
   /// Returns the named outputs, or with no names all of them, in the model's order.
   std::vector<Value> run(const NamedValues& inputs, client::List<std::string> output_names = {},
                          const RunOptions* options = nullptr) const {
@@ -507,9 +534,9 @@ class Session : public client::Handle<ferrule_session, ferrule_session_release> 
  private:
   void run_raw(const NamedValues& inputs, std::span<const char* const> output_names,
                ferrule_value** outputs, const RunOptions* options) const {
-    check(ferrule_session_run(get(), options == nullptr ? nullptr : options->get(),
-                              inputs.names_.data(), inputs.values_.data(), inputs.size(),
-                              output_names.data(), outputs, output_names.size()));
+    check(ferrule_session_run(get(), options == nullptr ? nullptr : options->get(), inputs.names(),
+                              inputs.handles(), inputs.size(), output_names.data(), outputs,
+                              output_names.size()));
   }
 };
 

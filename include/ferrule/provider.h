@@ -177,7 +177,7 @@ typedef struct ferrule_graph_node {
   size_t attribute_count;
 } ferrule_graph_node;
 
-/** Each value is an input, a weight or the output of one node. Each output is made by a node. */
+/** A value is an input, a weight, the output of one node, or unused. Nodes make all the outputs. */
 typedef struct ferrule_graph {
   size_t struct_size;
   const ferrule_graph_value* const* values;

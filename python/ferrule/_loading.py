@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 from ferrule import _environment, _native, errors
@@ -9,6 +10,7 @@ from ferrule._enums import GraphOptimizationLevel
 from ferrule._files import replacing
 from ferrule._inputs import to_native
 from ferrule._options import SessionOptions
+from ferrule._providers import Chosen
 
 # Numbered as `ferrule_optimization`.
 _OPTIMIZE_NONE, _OPTIMIZE_BASIC, _OPTIMIZE_ALL = range(3)
@@ -31,7 +33,9 @@ _FIXED_ENTRIES = {
 }
 
 
-def load(model: str | bytes, options: SessionOptions, providers: list[str]) -> _native.Session:
+def load(
+    model: str | bytes, options: SessionOptions, providers: Chosen, disabled: Iterable[str]
+) -> _native.Session:
     """Loads `model`, which is a path or the bytes of a file."""
     for key, implemented in _FIXED_ENTRIES.items():
         if (value := options._entries.get(key) or implemented).upper() != implemented:
@@ -41,7 +45,7 @@ def load(model: str | bytes, options: SessionOptions, providers: list[str]) -> _
         session = _native.Session(
             _environment.shared_environment(),
             _source(model, options),
-            _native_options(options, providers),
+            _native_options(options, providers, disabled),
         )
     _check_not_cancelled(options)
     if options.optimized_model_filepath:
@@ -68,15 +72,21 @@ def _source(model: str | bytes, options: SessionOptions) -> _native.Source:
     return source
 
 
-def _native_options(options: SessionOptions, providers: list[str]) -> _native.SessionOptions:
+def _native_options(
+    options: SessionOptions, providers: Chosen, disabled: Iterable[str]
+) -> _native.SessionOptions:
     settings = _environment.settings
     result = _native.SessionOptions()
     result.set_threads(max(options.intra_op_num_threads, 0) or settings.threads)
     result.set_optimization(_OPTIMIZATION.get(options.graph_optimization_level, _OPTIMIZE_ALL))
     if settings.seed is not None:
         result.set_seed(settings.seed)
-    for provider in providers:
-        result.add_provider(provider)
+    for provider, own in providers.items():
+        result.add_provider(os.fsencode(provider), {key: os.fsencode(own[key]) for key in own})
+    for rewrite in disabled:
+        # onnxruntime's own optimisers have names in capitals, and Ferrule has none of them.
+        if rewrite.islower():
+            result.disable_rewrite(rewrite)
     for name, size in options._dimensions.items():
         result.fix_dimension(name, size)
     for denotation, size in options._denotations.items():
@@ -102,7 +112,7 @@ def _save_copy(model: str | bytes, options: SessionOptions) -> None:
 
 def _check_loads(copy: Path) -> None:
     options = _native.SessionOptions()
-    options.add_provider("reference")
+    options.add_provider(b"reference", {})
     source = _native.Source.from_path(os.fsencode(copy))
     try:
         _native.Session(_environment.shared_environment(), source, options)

@@ -107,7 +107,7 @@ class SessionOptions(_Options):
         self._denotations: dict[str, int] = {}
         self._initializers: dict[str, OrtValue] = {}
         self._external_files: dict[str, memoryview] = {}
-        self._providers: list[str] = []
+        self._providers: list[tuple[str, dict[Any, Any]]] = []
         self._cancel_load = False
 
     def __copy__(self) -> "SessionOptions":
@@ -153,12 +153,13 @@ class SessionOptions(_Options):
 
     def add_provider(self, name: str, options: Mapping[str, str], /) -> None:
         """Appends to the providers of sessions that are given none themselves."""
-        self._providers.append(name)
+        self._providers.append((name, dict(options)))
 
     def add_provider_for_devices(
         self, devices: Sequence[OrtEpDevice], options: Mapping[str, str], /
     ) -> None:
-        self._providers.extend(dict.fromkeys(device.ep_name for device in devices))
+        for name in dict.fromkeys(device.ep_name for device in devices):
+            self.add_provider(name, options)
 
     def has_providers(self) -> bool:
         return bool(self._providers)

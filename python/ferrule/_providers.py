@@ -1,16 +1,19 @@
 """The names of providers, and the lists of them that sessions are given."""
 
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ferrule import _native
 
 CPU = "CPUExecutionProvider"
-_LONG_NAMES = {"cpu": CPU}
+_LONG_NAMES = {"cpu": CPU, "openvino": "OpenVINOExecutionProvider"}
 
-Providers = Sequence[str | tuple[str, dict[Any, Any]]]
+Providers = Sequence[str | os.PathLike[str] | tuple[str | os.PathLike[str], dict[Any, Any]]]
 ProviderOptions = Sequence[dict[Any, Any]]
+# By name or path, in order, each with its options as the library takes them.
+Chosen = dict[str, dict[str, str]]
 
 
 def long_name(name: str) -> str:
@@ -23,8 +26,11 @@ def get_all_providers() -> list[str]:
 
 
 def get_available_providers() -> list[str]:
-    """All but `reference`, which is slow: programs pass this whole list to their sessions."""
-    return [name for name in get_all_providers() if name != "reference"]
+    """Only the CPU: programs take any provider in this list unasked, or pass the whole of it on.
+
+    `get_all_providers` has the others that are installed, and any of those can be asked for.
+    """
+    return [CPU]
 
 
 def forgive(providers: Any, options: Any) -> tuple[Any, Any]:
@@ -44,7 +50,9 @@ def forgive(providers: Any, options: Any) -> tuple[Any, Any]:
     return providers, options
 
 
-def _names(providers: Providers, options: ProviderOptions | None) -> list[str]:
+def _entries(
+    providers: Providers, options: ProviderOptions | None
+) -> list[tuple[str, dict[Any, Any]]]:
     if not isinstance(providers, Sequence) or isinstance(providers, str):
         raise ValueError(f"providers must be a list, not {providers!r}")
     entries: list[Any] = list(providers)
@@ -52,35 +60,65 @@ def _names(providers: Providers, options: ProviderOptions | None) -> list[str]:
         if not isinstance(options, Sequence) or len(options) != len(providers):
             raise ValueError("provider_options must be a list with a dict for each provider")
         entries = list(zip(providers, options, strict=True))
-    names = []
+    pairs: list[tuple[str, dict[Any, Any]]] = []
     for entry in entries:
         match entry:
-            case str(name) | (str(name), dict()):
-                names.append(name)
+            case str() | os.PathLike():
+                pairs.append((os.fspath(entry), {}))
+            case (str() | os.PathLike() as name, dict(own)):
+                pairs.append((os.fspath(name), own))
             case _:
                 raise ValueError(f"a provider is a name or a (name, dict) pair, not {entry!r}")
-    return names
+    return pairs
 
 
-def choose_providers(providers: Providers, options: ProviderOptions | None) -> list[str]:
-    """The known providers among those asked for, or else the CPU.
+# What joins the levels of a nested value: {"batch": [1, 4]} is "batch=1|4" as `buckets`.
+_SEPARATORS = {"buckets": ",|x", "max_shapes": ",x"}
 
-    Options are checked for form and dropped: those of the CPU only tune onnxruntime's allocator.
+
+def _spelled(value: object, separators: str) -> str:
+    if isinstance(value, Mapping):
+        value = [f"{name}={_spelled(item, separators[1:])}" for name, item in value.items()]
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return (separators[:1] or ",").join(_spelled(item, separators[1:]) for item in value)
+    return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
+
+
+def choose_providers(providers: Providers, options: ProviderOptions | None) -> Chosen:
+    """Those of the providers asked for that are there, or that are strict and so must be.
+
+    The CPU's options are dropped: they only tune onnxruntime's allocator.
     """
-    known = get_all_providers()
-    spellings = {name.lower(): long_name(name) for name in (*known, *_LONG_NAMES)}
-    chosen: list[str] = []
-    for given in _names(providers, options):
-        name = spellings.get(given.lower())
+    installed = _native.provider_names()
+    spellings = {
+        spelling: long_name(name)
+        for name in installed
+        for spelling in (name, f"{name}executionprovider")
+    }
+    chosen: Chosen = {}
+    for given, own in _entries(providers, options):
+        name = spellings.get(given.lower(), given)
+        texts = {str(key): _spelled(own[key], _SEPARATORS.get(key, ",")) for key in own}
+        is_path = os.sep in name or name.endswith(".so")
+        is_strict = texts.get("strict", "0").lower() not in ("0", "false", "no", "off")
         if name in chosen:
             warnings.warn(f"Duplicate provider '{given}' is ignored.", stacklevel=4)
-        elif name is not None:
-            chosen.append(name)
+        elif given.lower() in spellings or is_path or is_strict:
+            chosen[name] = texts if name != CPU else {}
         else:
             # Programs filter this warning by its first words.
             warnings.warn(
                 f"Specified provider '{given}' is not in available provider names, "
-                f"so it is skipped. Ferrule has: {', '.join(known)}.",
+                f"so it is skipped. Ferrule has: {', '.join(map(long_name, installed))}.",
                 stacklevel=4,
             )
-    return chosen or [CPU]
+    return chosen
+
+
+def options_in_use(chosen: Chosen, in_use: Sequence[str]) -> Chosen:
+    """The options of the providers that a session uses, under the names that it gives them."""
+    by_short_name = {
+        long_name(os.path.basename(name).removeprefix("libferrule_").removesuffix(".so")): options
+        for name, options in chosen.items()
+    }
+    return {name: by_short_name.get(name, {}) for name in map(long_name, in_use)}

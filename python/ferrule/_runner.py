@@ -5,6 +5,7 @@ from typing import Any
 
 from ferrule import _native, errors
 from ferrule._description import Role, metadata_of, ports_of
+from ferrule._explanation import Explanation
 from ferrule._inputs import to_native
 from ferrule._options import RunOptions
 from ferrule._profiler import Profiler
@@ -47,6 +48,11 @@ class Runner:
             self.check_complete(feed)
             raise errors.from_native(error) from None
         return results
+
+    def explain(self, feed: Mapping[str, Any]) -> Explanation:
+        with errors.translated():
+            values = self._converted(feed)
+            return Explanation(lambda form: self._session.explain(form, values))
 
     def select_outputs(self, names: Iterable[str] | None) -> list[str]:
         if not names:

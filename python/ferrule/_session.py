@@ -11,9 +11,17 @@ from ferrule import _background, _loading, _report, errors
 from ferrule._binding import IOBinding
 from ferrule._description import ModelMetadata, NodeArg
 from ferrule._devices import OrtEpDevice, OrtMemoryInfo
+from ferrule._explanation import Explanation
 from ferrule._options import RunOptions, SessionOptions
 from ferrule._profiler import Profiler
-from ferrule._providers import CPU, ProviderOptions, Providers, choose_providers, forgive
+from ferrule._providers import (
+    CPU,
+    ProviderOptions,
+    Providers,
+    choose_providers,
+    forgive,
+    options_in_use,
+)
 from ferrule._runner import Runner
 from ferrule._value import OrtValue
 
@@ -21,8 +29,9 @@ from ferrule._value import OrtValue
 class InferenceSession:
     """A loaded model. Any number of threads may run it at once.
 
-    `path_or_bytes` is a path, the bytes of a file, or `hf:OWNER/REPO[/FILE]`. Further keywords
-    tune onnxruntime's internals, and have no effect.
+    `path_or_bytes` is a path, the bytes of a file, or `hf:OWNER/REPO[/FILE]`. The keyword
+    `disabled_optimizers` lists rewrites to leave out. Others tune onnxruntime's internals, and have
+    no effect.
 
     The attributes that start with an underscore have onnxruntime's names, because programs read
     them.
@@ -43,6 +52,7 @@ class InferenceSession:
         self._model_bytes = model if isinstance(model, bytes) else None
         self._enable_fallback = bool(int(kwargs.get("enable_fallback", True)))
         self._fallback_providers = [CPU]
+        self._disabled_optimizers = list(kwargs.get("disabled_optimizers") or ())
         self._sess_options_initial = sess_options
         if self._enable_fallback:
             providers, provider_options = forgive(providers, provider_options)
@@ -56,7 +66,7 @@ class InferenceSession:
             providers, provider_options = options._providers, None
         chosen = choose_providers(providers, provider_options)
         model = self._model_bytes if self._model_bytes is not None else str(self._model_path)
-        session = _loading.load(model, options, chosen)
+        session = _loading.load(model, options, chosen, self._disabled_optimizers)
         profiler = Profiler(options.profile_file_prefix) if options.enable_profiling else None
 
         self._sess = Runner(session, profiler)
@@ -65,10 +75,10 @@ class InferenceSession:
         self._outputs_meta = list(self._sess.outputs_meta)
         self._overridable_initializers = list(self._sess.overridable_initializers)
         self._model_meta = self._sess.model_meta
-        self._providers = chosen
-        self._provider_options: dict[str, dict[str, str]] = {name: {} for name in chosen}
+        self._provider_options = options_in_use(chosen, session.providers())
+        self._providers = list(self._provider_options)
         self._profiling_start_time_ns = profiler.start_time_ns if profiler else 0
-        _report.note_session(self._model_path or f"a model of {len(model)} bytes", chosen)
+        _report.note_session(self._model_path or f"a model of {len(model)} bytes", self._providers)
 
     # Running
 
@@ -170,6 +180,13 @@ class InferenceSession:
         return self._profiling_start_time_ns
 
     # Providers and devices
+
+    def explain(self, input_feed: Mapping[str, Any] | None = None) -> Explanation:
+        """Where each node runs and why: a dict, which prints as a report.
+
+        Work and bytes are counted for the shapes in `input_feed`, or else for assumed ones.
+        """
+        return self._sess.explain(input_feed or {})
 
     def get_providers(self) -> list[str]:
         return self._providers

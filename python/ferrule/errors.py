@@ -95,6 +95,7 @@ _STATUSES: dict[type[Exception], str] = {
     InvalidProtobuf: "7 : INVALID_PROTOBUF",
     NotImplemented: "9 : NOT_IMPLEMENTED",
     InvalidGraph: "10 : INVALID_GRAPH",
+    EPFail: "11 : EP_FAIL",
     ModelLoadCanceled: "12 : MODEL_LOAD_CANCELED",
 }
 
@@ -105,6 +106,7 @@ _CLASSES: dict[int, type[Exception]] = {
     3: InvalidProtobuf,
     4: InvalidGraph,
     5: NotImplemented,
+    9: EPFail,
 }
 _CANCELLED = 7
 

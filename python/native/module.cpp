@@ -94,12 +94,21 @@ void bind_source(nb::module_& module) {
       });
 }
 
+void add_provider(SessionOptions& self, nb::handle name, const nb::dict& options) {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (const auto [key, value] : options) {
+    pairs.emplace_back(name_of(key), name_of(value));
+  }
+  self.add_provider(name_of(name), pairs);
+}
+
 void bind_options(nb::module_& module) {
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def(nb::init<>())
       .def("set_threads", &SessionOptions::set_threads)
       .def("set_seed", &SessionOptions::set_seed)
-      .def("add_provider", &SessionOptions::add_provider)
+      .def("disable_rewrite", &SessionOptions::disable_rewrite)
+      .def("add_provider", &add_provider)
       .def("set_optimization",
            [](SessionOptions& self, int level) {
              self.set_optimization(ferrule_optimization(level));
@@ -146,11 +155,21 @@ nb::list ports_of(const Session& session, int role) {
   return ports;
 }
 
+nb::object explain(const Session& session, int format, const nb::dict& feed) {
+  NamedValues inputs;
+  for (const auto [name, value] : feed) {
+    inputs.add(name_of(name), nb::cast<const Value&>(value));
+  }
+  return to_str(session.explain(ferrule_report_format(format), inputs));
+}
+
 void bind_session(nb::module_& module) {
   nb::class_<Session>(module, "Session")
       .def(nb::init<const Environment&, const Source&, const SessionOptions&>(),
            nb::call_guard<WithoutGil>())
       .def("ports", &ports_of)
+      .def("providers", &Session::providers)
+      .def("explain", &explain)
       .def("metadata_json", [](const Session& self) { return to_str(self.metadata_json()); })
       .def("run", &run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
   module.def("completed_runs", &completed_runs);

@@ -14,8 +14,15 @@ const char* ferrule_version() {
   return FERRULE_VERSION;
 }
 
-const char* ferrule_provider_name(size_t index) {
-  return provider_name(index);
+ferrule_status* ferrule_provider_names(char** names) {
+  return guarded([&] {
+    char*& result = required(names, "names");
+    std::string lines;
+    for (const std::string& name : provider_names()) {
+      lines += name + "\n";
+    }
+    result = give_text(lines);
+  });
 }
 
 ferrule_status* ferrule_describe_operators(char** json) {
@@ -56,7 +63,7 @@ const char* ferrule_env_instruction_set(const ferrule_env* env) {
 }
 
 void ferrule_env_set_log_level(ferrule_env* env, ferrule_log_level level) {
-  env->environment->logger.set_level(static_cast<LogLevel>(level));
+  env->environment->logger->set_level(static_cast<LogLevel>(level));
 }
 
 void ferrule_env_set_log_callback(ferrule_env* env, ferrule_log_callback callback, void* user) {
@@ -66,5 +73,5 @@ void ferrule_env_set_log_callback(ferrule_env* env, ferrule_log_callback callbac
       callback(user, static_cast<ferrule_log_level>(level), message.c_str());
     };
   }
-  env->environment->logger.set_sink(std::move(sink));
+  env->environment->logger->set_sink(std::move(sink));
 }

@@ -17,9 +17,6 @@ struct ferrule_run_options {
 
 namespace {
 
-/// Up to this many inputs and outputs, a run keeps its lists on the stack.
-constexpr size_t kUsualPorts = 16;
-
 /// Where each result goes: the caller's tensor, or a new value that the caller gets on success.
 class Results {
  public:
@@ -81,12 +78,7 @@ ferrule_status* ferrule_session_run(const ferrule_session* session,
                                     const char* const* output_names, ferrule_value** outputs,
                                     size_t output_count) {
   return guarded([&] {
-    required_array(input_names, input_count, "input_names");
     required_array(output_names, output_count, "output_names");
-    SmallVector<Session::Input, kUsualPorts> named_inputs;
-    for (const ferrule_value* input : required_array(inputs, input_count, "inputs")) {
-      named_inputs.push_back({input_names[named_inputs.size()], &required(input, "inputs").datum});
-    }
     Results results(required_array(outputs, output_count, "outputs"));
     SmallVector<Session::Output, kUsualPorts> named_outputs;
     for (size_t index = 0; index < output_count; ++index) {
@@ -96,8 +88,8 @@ ferrule_status* ferrule_session_run(const ferrule_session* session,
     Profile* profile = options != nullptr ? options->profile.get() : nullptr;
     const int64_t begin = profile != nullptr ? now_nanoseconds() : 0;
     required(session, "session")
-        .session.run(named_inputs, named_outputs, options ? &options->cancellation : nullptr,
-                     profile);
+        .session.run(named_inputs(input_names, inputs, input_count), named_outputs,
+                     {options != nullptr ? &options->cancellation : nullptr, profile});
     if (profile != nullptr) {
       profile->on_run(begin, now_nanoseconds());
     }

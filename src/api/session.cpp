@@ -5,13 +5,9 @@
 #include "api/boundary.h"
 #include "api/environment.h"
 #include "diagnose/describe.h"
-#include "runtime/providers.h"
+#include "diagnose/explain.h"
 
 using namespace ferrule;
-
-struct ferrule_session_options {
-  SessionOptions options;
-};
 
 namespace {
 
@@ -38,6 +34,24 @@ ferrule_session::ferrule_session(std::shared_ptr<Environment> environment, const
   for (const Port& output : session.model().outputs) {
     ports[FERRULE_OUTPUTS].push_back(describe(output));
   }
+  const std::shared_ptr<const CompiledModel> compiled = session.compiled();
+  for (const Offload& offload : compiled->lineup().offloads) {
+    if (offload.provider != nullptr) {
+      providers.push_back(offload.name);
+    }
+  }
+  providers.emplace_back(compiled->lineup().host->name());
+}
+
+NamedInputs ferrule::named_inputs(const char* const* names, const ferrule_value* const* inputs,
+                                  size_t count) {
+  NamedInputs named;
+  for (const ferrule_value* input : required_array(inputs, count, "inputs")) {
+    const char* name = required_array(names, count, "input_names")[named.size()];
+    require(name != nullptr, "the name of an input is null");
+    named.push_back({name, &required(input, "inputs").datum});
+  }
+  return named;
 }
 
 ferrule_port ferrule_session::describe(const Port& port) {
@@ -89,7 +103,32 @@ ferrule_status* ferrule_session_options_set_optimization(ferrule_session_options
 ferrule_status* ferrule_session_options_add_provider(ferrule_session_options* options,
                                                      const char* name) {
   return edit(options, [&](SessionOptions& edited) {
-    edited.providers.push_back(resolve_provider(required_text(name, "name")));
+    require(!required_text(name, "name").empty(), "the name of a provider cannot be empty");
+    edited.providers.push_back({name});
+  });
+}
+
+ferrule_status* ferrule_session_options_set_provider_option(ferrule_session_options* options,
+                                                            const char* key, const char* value) {
+  return edit(options, [&](SessionOptions& edited) {
+    require(!edited.providers.empty(), "add a provider before setting its option \"{}\"",
+            required_text(key, "key"));
+    edited.providers.back().options[key] = required_text(value, "value");
+  });
+}
+
+ferrule_status* ferrule_session_options_disable_rewrite(ferrule_session_options* options,
+                                                        const char* name) {
+  return edit(options, [&](SessionOptions& edited) {
+    std::string known;
+    for (const std::string& rewrite : rewrite_names()) {
+      if (rewrite == required_text(name, "name")) {
+        edited.rewrites.disabled.insert(rewrite);
+        return;
+      }
+      known += (known.empty() ? "" : ", ") + rewrite;
+    }
+    fail(ErrorCode::kInvalidArgument, "there is no rewrite \"{}\": they are {}", name, known);
   });
 }
 
@@ -136,4 +175,21 @@ const ferrule_port* ferrule_session_port(const ferrule_session* session, ferrule
 
 const char* ferrule_session_metadata_json(const ferrule_session* session) {
   return session->metadata_json.c_str();
+}
+
+const char* ferrule_session_provider(const ferrule_session* session, size_t index) {
+  return index < session->providers.size() ? session->providers[index].c_str() : nullptr;
+}
+
+ferrule_status* ferrule_session_explain(const ferrule_session* session,
+                                        ferrule_report_format format,
+                                        const char* const* input_names,
+                                        const ferrule_value* const* inputs, size_t input_count,
+                                        char** report) {
+  return guarded([&] {
+    char*& result = required(report, "report");
+    result = give_text(explain(required(session, "session").session,
+                               named_inputs(input_names, inputs, input_count),
+                               static_cast<ReportFormat>(format)));
+  });
 }

@@ -8,6 +8,22 @@
 #include "ferrule/ferrule.h"
 #include "runtime/session.h"
 
+namespace ferrule {
+
+/// Up to this many inputs and outputs, a run keeps its lists on the stack.
+inline constexpr size_t kUsualPorts = 16;
+
+using NamedInputs = SmallVector<Session::Input, kUsualPorts>;
+
+NamedInputs named_inputs(const char* const* names, const ferrule_value* const* inputs,
+                         size_t count);
+
+}  // namespace ferrule
+
+struct ferrule_session_options {
+  ferrule::SessionOptions options;
+};
+
 /// A session, and its description in the form that C reads.
 struct ferrule_session {
   ferrule_session(std::shared_ptr<ferrule::Environment> environment, const ferrule::Source& source,
@@ -15,6 +31,7 @@ struct ferrule_session {
 
   ferrule::Session session;
   std::string metadata_json;
+  std::vector<std::string> providers;
   std::array<std::vector<ferrule_port>, 3> ports;  ///< By `ferrule_port_role`.
 
  private:

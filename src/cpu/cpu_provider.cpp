@@ -14,7 +14,12 @@ namespace {
 class HostProvider : public Provider {
  public:
   const Device& device() const final { return host_device(); }
-  std::optional<std::string> decline(const Node& /*node*/) const final { return std::nullopt; }
+  ProviderTraits traits() const final { return {.device_name = kernels::active_kernels().name}; }
+  bool is_lost() const final { return false; }
+
+  Refusals claim(const Graph& graph, Team& /*team*/) const final {
+    return Refusals(graph.nodes().size());
+  }
 
   std::unique_ptr<Executable> compile(Partition partition, Services& services) const final {
     cpu::Compiler compiler(std::move(partition), services, kernels::active_kernels());

@@ -125,8 +125,8 @@ class BoundProgram final : public Instance {
 
 }  // namespace
 
-std::unique_ptr<Instance> Program::bind(const Sizes& sizes, int threads) const {
-  return std::make_unique<BoundProgram>(*this, sizes, threads);
+std::unique_ptr<Instance> Program::bind(const Sizes& sizes, Team& team) const {
+  return std::make_unique<BoundProgram>(*this, sizes, team.size());
 }
 
 }  // namespace ferrule::cpu

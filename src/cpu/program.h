@@ -30,7 +30,7 @@ struct Program final : Executable {
   std::vector<size_t> inputs;  ///< A slot for each of the partition's.
   std::vector<size_t> outputs;
 
-  std::unique_ptr<Instance> bind(const Sizes& sizes, int threads) const override;
+  std::unique_ptr<Instance> bind(const Sizes& sizes, Team& team) const override;
 };
 
 }  // namespace ferrule::cpu

@@ -69,7 +69,9 @@ const Attribute* Attributes::find(std::string_view name) const {
   if (found == attributes_.end()) {
     return nullptr;
   }
-  found->was_read = true;
+  if (!found->was_read) {  // Once a node is prepared nothing is written, so threads may share it.
+    found->was_read = true;
+  }
   return &*found;
 }
 

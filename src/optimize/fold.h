@@ -17,6 +17,8 @@ class Folder {
   /// it.
   void allow_dequantizing() { dequantizes_ = true; }
 
+  Team& team() const { return team_; }
+
   /// Returns whether the node is gone.
   bool fold(Graph& graph, Node& node);
 

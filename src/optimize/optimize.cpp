@@ -1,41 +1,68 @@
 #include "optimize/optimize.h"
 
 #include <algorithm>
-#include <vector>
+#include <array>
+#include <set>
+#include <utility>
 
 #include "optimize/rewrite.h"
 #include "optimize/widen.h"
 
 namespace ferrule {
+namespace {
 
-void optimize(Graph& graph, Optimization level, std::span<const std::string_view> fusions,
-              Team& team) {
-  if (level == Optimization::kNone) {
-    widen_narrow_floats(graph);
+std::vector<Rule> all_rules(bool with_fusions) {
+  constexpr std::array kCleanUp = {identity_rules, convolution_rules};
+  constexpr std::array kFusions = {activation_fusions, norm_fusions, group_norm_fusions,
+                                   attention_fusions};
+  std::vector<Rule> rules;
+  for (const auto table : kCleanUp) {
+    std::ranges::copy(table(), std::back_inserter(rules));
+  }
+  for (const auto table : std::span(kFusions).first(with_fusions ? kFusions.size() : 0)) {
+    std::ranges::copy(table(), std::back_inserter(rules));
+  }
+  return rules;
+}
+
+}  // namespace
+
+std::vector<std::string> rewrite_names() {
+  std::set<std::string_view> names = {kFoldConstants, kInlineBranch, kMergeDuplicates};
+  for (const Rule& rule : all_rules(true)) {
+    names.insert(rule.name);
+  }
+  return {names.begin(), names.end()};
+}
+
+Optimizer::Optimizer(const Graph& graph, Optimization level, RewriteLimits limits, Team& team)
+    : level_(level), folder_(graph, team), journal_(std::move(limits)) {}
+
+void Optimizer::clean_up(Graph& graph) {
+  rewrite_with(graph, false, {});
+}
+
+void Optimizer::fuse(Graph& graph, Fusions fusions) {
+  if (level_ == Optimization::kAll && !fusions.empty()) {
+    rewrite_with(graph, true, fusions);
+  }
+}
+
+void Optimizer::finish_for_host(Graph& graph, Fusions fusions) {
+  widen_narrow_floats(graph);
+  folder_.allow_dequantizing();
+  rewrite_with(graph, level_ == Optimization::kAll, fusions);
+}
+
+void Optimizer::rewrite_with(Graph& graph, bool may_fuse, Fusions fusions) {
+  if (level_ == Optimization::kNone) {
     return;
   }
-  std::vector<Rule> rules;
-  const auto add = [&](Rules more) {
-    std::ranges::copy_if(more, std::back_inserter(rules), [&](const Rule& rule) {
-      return rule.fusion.empty() || std::ranges::find(fusions, rule.fusion) != fusions.end();
-    });
-  };
-
-  // Clean-up stays within standard ONNX, and keeps the file's element types.
-  Folder folder(graph, team);
-  add(identity_rules());
-  add(convolution_rules());
-  rewrite(graph, rules, folder);
-
-  widen_narrow_floats(graph);
-  folder.allow_dequantizing();
-  if (level == Optimization::kAll) {
-    add(activation_fusions());
-    add(norm_fusions());
-    add(group_norm_fusions());
-    add(attention_fusions());
-  }
-  rewrite(graph, rules, folder);
+  std::vector<Rule> rules = all_rules(may_fuse);
+  std::erase_if(rules, [&](const Rule& rule) {
+    return !rule.fusion.empty() && std::ranges::count(fusions, rule.fusion) == 0;
+  });
+  rewrite(graph, rules, folder_, journal_);
 }
 
 }  // namespace ferrule

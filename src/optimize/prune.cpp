@@ -30,7 +30,7 @@ std::string key_of(const Value& value) {
 }
 
 std::string key_of(const Node& node) {
-  std::string key = node.op;
+  std::string key = text("{} {}", node.zone, node.op);
   for (const Value* input : node.inputs()) {
     key += input != nullptr ? text(" {}", input->id()) : " -";
   }
@@ -51,7 +51,8 @@ class Merger {
       }
     }
     for (Node& node : graph_.nodes()) {
-      if (!node.bodies.empty() || node.spec->is(kRandom) || merge_node(node)) {
+      if (!node.bodies.empty() || node.spec->is(kRandom) || node.zone == Node::kFrozen ||
+          merge_node(node)) {
         continue;
       }
       for (Value* output : node.outputs()) {

@@ -1,5 +1,7 @@
 #include "optimize/rewrite.h"
 
+#include <algorithm>
+
 #include "ops/prepare.h"
 #include "optimize/inline_branch.h"
 #include "optimize/prune.h"
@@ -10,54 +12,74 @@ namespace {
 /// Real models settle in three or four. Stopping early costs only speed.
 constexpr int kMostPasses = 10;
 
-bool apply_rules(Graph& graph, Node& node, Rules rules) {
-  if (node.outputs().size() != 1 || node.output(0) == nullptr) {
-    return false;
-  }
-  for (const Rule& rule : rules) {
-    if (rule.op != node.op) {
-      continue;
+class Rewriter {
+ public:
+  Rewriter(Rules rules, Folder& folder, Journal& journal)
+      : rules_(rules), folder_(folder), journal_(journal) {}
+
+  bool pass(Graph& graph) {
+    const bool has_zones = std::ranges::any_of(graph.nodes(), &Node::zone);
+    bool changed = false;
+    // Whatever happens to a node affects only it and the nodes before it.
+    for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
+      Node& node = *next++;
+      folder_.team().check_cancelled();
+      infer_again(node);
+      if (node.zone != Node::kFrozen && replace(graph, node, has_zones)) {
+        changed = true;
+        continue;
+      }
+      for (const Body& body : node.bodies) {
+        changed |= pass(*body.graph);
+      }
     }
+    changed |= journal_.attempt(kMergeDuplicates, nullptr, [&] { return merge_duplicates(graph); });
+    changed |= remove_unused(graph);
+    return changed;
+  }
+
+ private:
+  bool replace(Graph& graph, Node& node, bool has_zones) {
+    if (journal_.attempt(kInlineBranch, &node, [&] { return inline_known_branch(graph, node); }) ||
+        journal_.attempt(kFoldConstants, &node, [&] { return folder_.fold(graph, node); })) {
+      return true;
+    }
+    if (node.outputs().size() != 1 || node.output(0) == nullptr) {
+      return false;
+    }
+    return std::ranges::any_of(rules_, [&](const Rule& rule) {
+      return rule.op == node.op && journal_.attempt(rule.name, &node, [&] {
+        return apply(rule, graph, node, has_zones);
+      });
+    });
+  }
+
+  static bool apply(const Rule& rule, Graph& graph, Node& node, bool has_zones) {
     Builder builder(graph, node);
     try {
-      if (Value* result = rule.apply(builder, node)) {
+      Value* result = rule.apply(builder, node);
+      if (result != nullptr && (!has_zones || builder.stays_in_zone(result))) {
         builder.commit_and_absorb(result);
         return true;
       }
     } catch (const Error&) {
       // The node is faulty, but may lie in a branch that is never taken. A run will report it.
-      builder.abandon();
-      return false;
     }
+    builder.abandon();
+    return false;
   }
-  return false;
-}
 
-bool pass(Graph& graph, Rules rules, Folder& folder) {
-  bool changed = false;
-  // Whatever happens to a node affects only it and the nodes before it.
-  for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
-    Node& node = *next++;
-    infer_again(node);
-    if (inline_known_branch(graph, node) || folder.fold(graph, node) ||
-        apply_rules(graph, node, rules)) {
-      changed = true;
-      continue;
-    }
-    for (const Body& body : node.bodies) {
-      changed |= pass(*body.graph, rules, folder);
-    }
-  }
-  changed |= merge_duplicates(graph);
-  changed |= remove_unused(graph);
-  return changed;
-}
+  Rules rules_;
+  Folder& folder_;
+  Journal& journal_;
+};
 
 }  // namespace
 
-void rewrite(Graph& graph, Rules rules, Folder& folder) {
+void rewrite(Graph& graph, Rules rules, Folder& folder, Journal& journal) {
+  Rewriter rewriter(rules, folder, journal);
   for (int count = 0; count < kMostPasses; ++count) {
-    if (!pass(graph, rules, folder)) {
+    if (!rewriter.pass(graph)) {
       return;
     }
   }

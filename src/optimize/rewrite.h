@@ -5,6 +5,7 @@
 
 #include "ops/builder.h"
 #include "optimize/fold.h"
+#include "optimize/journal.h"
 
 namespace ferrule {
 
@@ -15,6 +16,8 @@ namespace ferrule {
 struct Rule {
   std::string_view op;
   Value* (*apply)(Builder& builder, const Node& node);
+  /// What users call it, to turn it off. Rules that do the same for several operators share one.
+  std::string_view name;
   /// The fused operator that it makes, if it is a fusion.
   std::string_view fusion;
 };
@@ -29,7 +32,7 @@ Rules group_norm_fusions();
 Rules attention_fusions();
 
 /// Folds constants, applies the rules, merges equal nodes and removes unused ones, in bodies too,
-/// until nothing changes.
-void rewrite(Graph& graph, Rules rules, Folder& folder);
+/// until nothing changes. It keeps to the nodes' zones, and to what the journal permits.
+void rewrite(Graph& graph, Rules rules, Folder& folder, Journal& journal);
 
 }  // namespace ferrule

@@ -34,7 +34,7 @@ class Widener {
       for (const Body& body : node.bodies) {
         widen_narrow_floats(*body.graph);
       }
-      if (needs_widening(node) || passes_on_unrounded(node)) {
+      if (!node.is_offloaded() && (needs_widening(node) || passes_on_unrounded(node))) {
         widen(node);
       }
     }

@@ -18,11 +18,15 @@ constexpr size_t kSmallWeight = 16 << 10;
 constexpr size_t kSlabBytes = 8 * kHugePage;
 
 std::string key_of(const Tensor& weight, std::string_view form) {
-  const XXH128_hash_t hash = XXH3_128bits(weight.raw(), weight.bytes());
-  return text("{:x}.{:x} {} {}", hash.high64, hash.low64, weight.shape(), form);
+  return text("{} {} {}", content_hash({weight.raw(), weight.bytes()}), weight.shape(), form);
 }
 
 }  // namespace
+
+std::string content_hash(std::span<const std::byte> bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return text("{:016x}{:016x}", hash.high64, hash.low64);
+}
 
 Tensor WeightStore::share(const Tensor& weight) {
   const bool fills_buffer = weight.buffer() && weight.buffer()->size() == weight.bytes();

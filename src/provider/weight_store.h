@@ -13,6 +13,9 @@
 
 namespace ferrule {
 
+/// 128 bits, in hexadecimal.
+std::string content_hash(std::span<const std::byte> bytes);
+
 /// The weights of an environment's sessions, keyed by content and form, so that sessions of one
 /// model share them. It keeps nothing alive: a weight goes when the last session that uses it does.
 class WeightStore {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "device/device.h"
 #include "ops/evaluate.h"
 
 namespace ferrule {
@@ -50,14 +51,32 @@ Binder::Binder(const StageNodes& stage, const Slots& slots) {
   }
 }
 
-BoundSizes Binder::bind(const Frame& frame, Team& team) const {
+const Tensor& Binder::Source::tensor_in(Frame& frame) const {
+  return (data_is_read ? frame[slot].on(host_device()) : frame[slot].datum()).tensor();
+}
+
+void Binder::fetch_sizes(Frame& frame) const {
+  for (const Source& input : inputs_) {
+    input.tensor_in(frame);
+  }
+}
+
+bool Binder::can_bind(const Frame& frame) const {
+  return std::ranges::all_of(inputs_, [&](const Source& input) {
+    const Datum& datum = frame[input.slot].datum();
+    return datum.kind() == Kind::kTensor &&
+           (!input.data_is_read || datum.tensor().raw() != nullptr || datum.tensor().size() == 0);
+  });
+}
+
+BoundSizes Binder::bind(Frame& frame, Team& team) const {
   BoundSizes sizes(*this);
   for (const Source& constant : constants_) {
     sizes.facts_[constant.fact] = {.type = constant.value->type, .constant = constant.constant};
     sizes.shapes_[constant.fact] = concrete_shape(*constant.value);
   }
   for (const Source& input : inputs_) {
-    const Tensor& tensor = frame[input.slot].tensor();
+    const Tensor& tensor = input.tensor_in(frame);
     require(tensor.element() == input.value->type.element,
             "\"{}\" has elements of type {} where {} was expected", input.value->name,
             tensor.element(), input.value->type.element);
@@ -108,9 +127,9 @@ const Tensor& BoundSizes::data(const Value* value) const {
   return facts_[binder_.indices_.at(value)].constant;
 }
 
-bool BoundSizes::suit(const Frame& frame) const {
+bool BoundSizes::suit(Frame& frame) const {
   return std::ranges::all_of(binder_.inputs_, [&](const Binder::Source& input) {
-    const Tensor& tensor = frame[input.slot].tensor();
+    const Tensor& tensor = input.tensor_in(frame);
     const Fact& fact = facts_[input.fact];
     return input.data_is_read
                ? identical(tensor, fact.constant)

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/schedule.h"
+#include "offload/schedule.h"
 #include "runtime/stage.h"
 
 namespace ferrule {
@@ -14,12 +14,10 @@ class Binder;
 class BoundSizes final : public Sizes {
  public:
   const Shape& shape(const Value* value) const override;
+  const Tensor& data(const Value* value) const override;
 
-  /// The result of shape arithmetic.
-  const Tensor& data(const Value* value) const;
-
-  /// Whether these are the sizes for the frame's inputs too.
-  bool suit(const Frame& frame) const;
+  /// Whether these are the sizes for the frame's inputs too. Call `Binder::fetch_sizes` first.
+  bool suit(Frame& frame) const;
 
   double flops(const Node& node) const;
 
@@ -39,7 +37,13 @@ class Binder {
  public:
   Binder(const StageNodes& stage, const Slots& slots);
 
-  BoundSizes bind(const Frame& frame, Team& team) const;
+  /// Brings to the host the inputs whose data gives sizes.
+  void fetch_sizes(Frame& frame) const;
+
+  /// Whether a rehearsal's frame holds all that `bind` needs.
+  bool can_bind(const Frame& frame) const;
+
+  BoundSizes bind(Frame& frame, Team& team) const;
 
  private:
   friend class BoundSizes;
@@ -60,6 +64,9 @@ class Binder {
     size_t slot;  // `kLeftOut` for a constant.
     bool data_is_read = false;
     Tensor constant;  // Kept only if its data is read.
+
+    /// On the host, if its data is read.
+    const Tensor& tensor_in(Frame& frame) const;
   };
 
   void bind_member(const Member& member, BoundSizes& sizes, Team& team) const;

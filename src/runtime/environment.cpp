@@ -30,6 +30,7 @@ void Arenas::trim() {
   while (idle_.take_any() != nullptr) {}
 }
 
-Environment::Environment(size_t threads) : pool(thread_count(threads)) {}
+Environment::Environment(size_t threads)
+    : pool(thread_count(threads)), devices(logger, pool.threads()) {}
 
 }  // namespace ferrule

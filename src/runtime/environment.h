@@ -3,11 +3,12 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/idle_cache.h"
 #include "base/logger.h"
 #include "base/memory.h"
 #include "base/thread_pool.h"
+#include "provider/devices.h"
 #include "provider/weight_store.h"
-#include "runtime/idle_cache.h"
 
 namespace ferrule {
 
@@ -31,10 +32,11 @@ struct Environment {
   /// With 0 threads, FERRULE_THREADS or else the number of usable cores decides.
   explicit Environment(size_t threads);
 
-  Logger logger;
+  std::shared_ptr<Logger> logger = std::make_shared<Logger>();  ///< Devices may outlive this.
   WeightStore weights;
   Arenas arenas;
   ThreadPool pool;
+  Devices devices;
 };
 
 }  // namespace ferrule

@@ -10,7 +10,8 @@ namespace ferrule {
 class Plan;
 
 /// A node that the host evaluates by itself, because its sizes depend on data, because it handles
-/// strings or sequences, or because it has bodies, each of which is a plan of its own.
+/// strings or sequences, or because it has bodies, each of which is a plan of its own. What
+/// `If` and `Loop` only pass on stays on its device.
 class HostNode final : public Stage {
  public:
   HostNode(const Node& node, const Slots& slots);
@@ -18,13 +19,21 @@ class HostNode final : public Stage {
 
   void compile(LoadState& state) override;
   void run(Frame& frame, RunState& state) const override;
+  void rehearse(Frame& frame, Team& team, SizesVisitor visit) const override;
 
  private:
   class Bodies;
 
   static constexpr size_t kNoSlot = SIZE_MAX;
 
+  /// The inputs that the operator hands from body to body without reading them.
+  bool passes_on_input(size_t index) const;
+  bool passes_on_result(size_t index) const;
+
+  std::vector<Datum> rehearse_body(size_t body, Frame& frame, Team& team, SizesVisitor visit) const;
+
   const Node& node_;
+  size_t first_capture_;
   std::vector<size_t> input_slots_;
   std::vector<Datum> constants_;  // For the inputs that have no slot.
   std::vector<size_t> output_slots_;

@@ -4,8 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "offload/schedule.h"
 #include "runtime/host_node.h"
-#include "runtime/schedule.h"
 #include "runtime/segment.h"
 
 namespace ferrule {
@@ -48,12 +48,12 @@ Crossings find_crossings(const Graph& graph, std::span<const StageNodes> stages)
 }  // namespace
 
 Plan::Plan(Graph& graph, LoadState& state) : frames_(kMostIdleFrames) {
-  const std::vector<StageNodes> stages = schedule(graph, state.providers);
+  const std::vector<StageNodes> stages = schedule(graph);
   const auto [slots, last_stage] = find_crossings(graph, stages);
   slot_count_ = slots.size();
   for (const StageNodes& stage : stages) {
-    if (stage.provider != nullptr) {
-      stages_.push_back({std::make_unique<Segment>(stage, slots)});
+    if (stage.is_segment) {
+      stages_.push_back({std::make_unique<Segment>(stage, slots, state)});
     } else {
       stages_.push_back({std::make_unique<HostNode>(*stage.nodes[0], slots)});
     }
@@ -85,19 +85,19 @@ Plan::Run::Run(const Plan& plan) : plan_(plan), frame_(plan.frames_.take_any()) 
 }
 
 Plan::Run::~Run() {
-  std::ranges::fill(*frame_, Datum());
+  std::ranges::fill(*frame_, Slot());
   plan_.frames_.put(std::move(frame_));
 }
 
-void Plan::Run::set_input(size_t index, const Datum& datum) {
+void Plan::Run::set_input(size_t index, Slot value) {
   if (const size_t slot = plan_.input_slots_.at(index); slot != kNoSlot) {
-    (*frame_)[slot] = datum;
+    (*frame_)[slot] = std::move(value);
   }
 }
 
 void Plan::Run::offer_output(size_t index, const Tensor& tensor) {
   if (const Output& output = plan_.outputs_[index]; output.is_computed) {
-    (*frame_)[output.slot] = tensor;
+    (*frame_)[output.slot] = Datum(tensor);
   }
 }
 
@@ -108,14 +108,25 @@ void Plan::Run::execute(RunState& state) {
       (*frame_)[slot] = {};
     }
   }
+  set_constant_outputs();
+}
+
+void Plan::Run::rehearse(Team& team, SizesVisitor visit) {
+  for (const Entry& entry : plan_.stages_) {
+    entry.stage->rehearse(*frame_, team, visit);
+  }
+  set_constant_outputs();
+}
+
+void Plan::Run::set_constant_outputs() {
   for (const Output& output : plan_.outputs_) {
     if (output.constant) {
-      (*frame_)[output.slot] = output.constant;
+      (*frame_)[output.slot] = Datum(output.constant);
     }
   }
 }
 
-const Datum& Plan::Run::output(size_t index) const {
+Slot& Plan::Run::output(size_t index) {
   return (*frame_)[plan_.outputs_[index].slot];
 }
 

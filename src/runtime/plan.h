@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/idle_cache.h"
+#include "base/idle_cache.h"
 #include "runtime/stage.h"
 
 namespace ferrule {
@@ -24,17 +24,22 @@ class Plan {
     Run& operator=(const Run&) = delete;
     ~Run();
 
-    void set_input(size_t index, const Datum& datum);
+    void set_input(size_t index, Slot value);
 
     /// Asks for an output to be computed in this tensor. It is, where that saves a copy.
     void offer_output(size_t index, const Tensor& tensor);
 
     void execute(RunState& state);
 
-    /// It may share memory with an input, a constant or another output.
-    const Datum& output(size_t index) const;
+    /// In place of `execute`: see `Stage::rehearse`.
+    void rehearse(Team& team, SizesVisitor visit);
+
+    /// It may be on any device, and share memory with an input, a constant or another output.
+    Slot& output(size_t index);
 
    private:
+    void set_constant_outputs();
+
     const Plan& plan_;
     std::unique_ptr<Frame> frame_;
   };

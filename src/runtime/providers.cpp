@@ -3,56 +3,85 @@
 #include <algorithm>
 #include <array>
 
-#include "base/ascii.h"
 #include "base/error.h"
 #include "cpu/cpu_provider.h"
+#include "provider/library.h"
+#include "provider/library_provider.h"
 
 namespace ferrule {
 namespace {
 
+/// Each takes a bit of `Node::zone`.
+constexpr size_t kMostOffloads = 16;
+
 struct BuiltIn {
-  const char* name;
-  std::string_view onnxruntime_name;
+  std::string_view name;
   std::unique_ptr<Provider> (*make)();
 };
 
-constexpr std::array kBuiltIn = {
-    BuiltIn{"cpu", "CPUExecutionProvider", make_cpu_provider},
-    BuiltIn{"reference", "ReferenceExecutionProvider", make_reference_provider},
-};
+constexpr std::array kBuiltIn = {BuiltIn{"cpu", make_cpu_provider},
+                                 BuiltIn{"reference", make_reference_provider}};
 
-const BuiltIn& find_provider(std::string_view name) {
-  std::vector<std::string> names;
-  for (const BuiltIn& provider : kBuiltIn) {
-    if (equal_ignoring_case(name, provider.name) ||
-        equal_ignoring_case(name, provider.onnxruntime_name)) {
-      return provider;
+const BuiltIn* find_built_in(const std::string& name) {
+  const auto* found = std::ranges::find(kBuiltIn, short_provider_name(name), &BuiltIn::name);
+  return found != kBuiltIn.end() && !is_provider_path(name) ? found : nullptr;
+}
+
+Offload open_offload(Environment& environment, const ProviderRequest& request) {
+  Offload offload{short_provider_name(request.name), parse_placement_options(request.options)};
+  try {
+    offload.provider =
+        make_library_provider(environment.devices.open(request.name, offload.options.device));
+    offload.name = offload.provider->name();
+  } catch (const Error& error) {
+    if (offload.options.strict || error.code() == ErrorCode::kInvalidArgument) {
+      throw;
     }
-    names.emplace_back(provider.name);
+    environment.logger->log(LogLevel::kWarning, "{}. It is left out", error.what());
+    offload.problem = error.what();
   }
-  fail(ErrorCode::kNotFound, "there is no provider \"{}\": the providers are {}", name,
-       quoted_list(names));
+  return offload;
 }
 
 }  // namespace
 
-const char* provider_name(size_t index) {
-  return index < kBuiltIn.size() ? kBuiltIn[index].name : nullptr;
+std::vector<std::string> provider_names() {
+  std::vector<std::string> names;
+  names.reserve(kBuiltIn.size());
+  for (const BuiltIn& provider : kBuiltIn) {
+    names.emplace_back(provider.name);
+  }
+  for (ProviderFile& file : installed_providers()) {
+    if (find_built_in(file.name) == nullptr) {
+      names.push_back(std::move(file.name));
+    }
+  }
+  return names;
 }
 
-std::string resolve_provider(std::string_view name) {
-  return find_provider(name).name;
-}
-
-std::vector<std::unique_ptr<Provider>> make_providers(std::span<const std::string> names) {
-  std::vector<std::unique_ptr<Provider>> providers;
-  for (const std::string& name : names) {
-    providers.push_back(find_provider(name).make());
+Lineup open_providers(Environment& environment, std::span<const ProviderRequest> requests) {
+  Lineup lineup;
+  for (const ProviderRequest& request : requests) {
+    const BuiltIn* built_in = find_built_in(request.name);
+    if (built_in != nullptr) {
+      for (const auto& [key, value] : request.options) {
+        require(key == "strict", "provider \"{}\" takes every node, so it has no option \"{}\"",
+                built_in->name, key);
+      }
+      lineup.host = lineup.host ? lineup.host : built_in->make();
+    } else if (lineup.host != nullptr) {
+      const std::string message = text("provider \"{}\" comes after \"{}\", which takes every node",
+                                       request.name, lineup.host->name());
+      require(!parse_placement_options(request.options).strict, "{}", message);
+      environment.logger->log(LogLevel::kWarning, "{}", message);
+    } else {
+      require(lineup.offloads.size() < kMostOffloads, "a session can have at most {} providers",
+              kMostOffloads);
+      lineup.offloads.push_back(open_offload(environment, request));
+    }
   }
-  if (std::ranges::find(names, "cpu") == names.end()) {
-    providers.push_back(make_cpu_provider());
-  }
-  return providers;
+  lineup.host = lineup.host ? lineup.host : make_cpu_provider();
+  return lineup;
 }
 
 }  // namespace ferrule

@@ -3,20 +3,25 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "provider/provider.h"
+#include "offload/offload.h"
+#include "runtime/environment.h"
 
 namespace ferrule {
 
-/// The short name of the provider at `index`, or null past the last.
-const char* provider_name(size_t index);
+/// The short names of the providers that are built in, and of those that can be found by name.
+std::vector<std::string> provider_names();
 
-/// The short name of a provider that goes by this name, in any letter case. Throws if none does.
-std::string resolve_provider(std::string_view name);
+/// The providers of one session.
+struct Lineup {
+  std::vector<Offload> offloads;
+  /// The first built-in one that was asked for, or else the CPU. It takes whatever is left.
+  std::shared_ptr<const Provider> host;
+};
 
-/// The providers with these short names, and the CPU after them unless it is among them.
-std::vector<std::unique_ptr<Provider>> make_providers(std::span<const std::string> names);
+/// Opens the providers that are asked for. One that cannot be used is a warning unless it is
+/// strict; a wrong option is an error.
+Lineup open_providers(Environment& environment, std::span<const ProviderRequest> requests);
 
 }  // namespace ferrule

@@ -1,55 +1,17 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "base/system.h"
-#include "ops/prepare.h"
-#include "ops/registry.h"
-#include "runtime/providers.h"
+#include "graph/transfer.h"
+#include "runtime/bounded_run.h"
+#include "runtime/segment.h"
 
 namespace ferrule {
 namespace {
-
-/// Gives each random node that has no seed its own, so that two of them do not give equal numbers.
-void seed_random_nodes(Graph& graph, int64_t& seed) {
-  constexpr int64_t kExactInFloat = 1 << 24;
-  for (Node& node : graph.nodes()) {
-    for (const Body& body : node.bodies) {
-      seed_random_nodes(*body.graph, seed);
-    }
-    const OperatorSpec* spec = find_operator(node.op);
-    if (spec != nullptr && spec->is(kRandom) && !node.attributes.has("seed")) {
-      seed = seed % kExactInFloat + 1;
-      node.attributes.set("seed", node.op == "Dropout" ? Attribute::Data(seed)
-                                                       : Attribute::Data(static_cast<float>(seed)));
-    }
-  }
-}
-
-Model read_and_prepare(const Source& source, const SessionOptions& options, Team& team) {
-  Problems problems;
-  Model model = read_model(source, team, problems, is_operator);
-  fix_dimensions(model, options.fixed_dimensions);
-  if (std::optional<int64_t> seed = options.seed) {
-    seed_random_nodes(model.graph, *seed);
-  }
-  prepare_graph(model.graph, problems);
-  problems.throw_if_any();
-  return model;
-}
-
-void warn_of_newer_opset(const Metadata& metadata, const Logger& logger) {
-  constexpr int64_t kNewestKnown = 29;
-  for (const auto& [domain, version] : metadata.opsets) {
-    if (domain == "ai.onnx" && version > kNewestKnown) {
-      logger.log(LogLevel::kWarning,
-                 "the model is in opset {}, so its operators are taken to mean what they do in {}, "
-                 "the newest that Ferrule knows",
-                 version, kNewestKnown);
-    }
-  }
-}
 
 size_t index_of(const std::unordered_map<std::string_view, size_t>& indices, const char* name,
                 const std::vector<Port>& ports, const char* role) {
@@ -65,7 +27,11 @@ size_t index_of(const std::unordered_map<std::string_view, size_t>& indices, con
 
 void deliver(const Datum& result, const Session::Output& output) {
   if (output.datum->kind() == Kind::kNone) {
-    *output.datum = result.is_sole_owner() ? result : result.clone();
+    if (result.kind() == Kind::kTensor && !device_of(result.tensor()).uses_host_memory()) {
+      *output.datum = on_device(result.tensor(), host_device());
+    } else {
+      *output.datum = result.is_sole_owner() ? result : result.clone();
+    }
     return;
   }
   require(result.kind() == Kind::kTensor && result.tensor().element() != ElementType::kString,
@@ -76,44 +42,40 @@ void deliver(const Datum& result, const Session::Output& output) {
   require(from.element() == into.element() && from.shape() == into.shape(),
           "output \"{}\" is {} {}, but the tensor given for it is {} {}", output.name,
           from.element(), from.shape(), into.element(), into.shape());
-  if (from.raw() != into.raw()) {
-    std::copy_n(from.raw(), from.bytes(), into.raw());
+  if (&device_of(from) != &device_of(into) ||
+      bytes_of(from).address() != bytes_of(into).address()) {
+    bytes_of(into).copy_from(bytes_of(from));
   }
 }
 
 }  // namespace
 
 Session::Session(std::shared_ptr<Environment> environment, const Source& source,
-                 const SessionOptions& options)
-    : environment_(std::move(environment)),
-      providers_(make_providers(options.providers)),
-      threads_(options.threads) {
+                 SessionOptions options)
+    : environment_(std::move(environment)), options_(std::move(options)) {
   const int64_t begin = now_nanoseconds();
-  Team team(environment_->pool, threads_);
-  model_ = read_and_prepare(source, options, team);
-  warn_of_newer_opset(model_.metadata, environment_->logger);
-  const size_t nodes_in_file = model_.graph.nodes().size();
+  Team team(environment_->pool, options_.threads);
+  compiled_ = std::make_shared<CompiledModel>(*environment_, source, options_, team);
+  may_change_ = compiled_->may_change();
 
-  const Provider& first = *providers_.front();
-  const bool is_oracle = first.name() == "reference";
-  optimize(model_.graph, is_oracle ? Optimization::kNone : options.optimization, first.fusions(),
-           team);
-  complete_outputs(model_);
-
-  Services services{team, environment_->weights};
-  LoadState state{providers_, services};
-  plan_ = std::make_unique<Plan>(model_.graph, state);
-
-  for (size_t index = 0; index < model_.inputs.size(); ++index) {
-    input_indices_.emplace(model_.inputs[index].name, index);
+  const Model& model = compiled_->model();
+  interface_ = {.inputs = model.inputs, .outputs = model.outputs, .metadata = model.metadata};
+  for (const Port& input : interface_.inputs) {
+    input_indices_.emplace(input.name, defaults_.size());
+    defaults_.push_back(input.default_value ? Datum(input.default_value) : Datum());
   }
-  for (size_t index = 0; index < model_.outputs.size(); ++index) {
-    output_indices_.emplace(model_.outputs[index].name, index);
+  for (size_t index = 0; index < interface_.outputs.size(); ++index) {
+    output_indices_.emplace(interface_.outputs[index].name, index);
   }
-  environment_->logger.log(LogLevel::kInfo, "loaded {} in {:.1f} ms: {} nodes became {}, on {}",
-                           source.path.value_or("a model from memory"),
-                           static_cast<double>(now_nanoseconds() - begin) / 1e6, nodes_in_file,
-                           model_.graph.nodes().size(), first.name());
+  std::string providers;
+  for (const Offload& offload : compiled_->lineup().offloads) {
+    providers += offload.provider != nullptr ? offload.name + ", " : "";
+  }
+  environment_->logger->log(LogLevel::kInfo, "loaded {} in {:.1f} ms: {} nodes became {}, on {}{}",
+                            source.path.value_or("a model from memory"),
+                            static_cast<double>(now_nanoseconds() - begin) / 1e6,
+                            model.file_nodes.size(), model.graph.nodes().size(), providers,
+                            compiled_->lineup().host->name());
 }
 
 Session::~Session() {
@@ -121,45 +83,95 @@ Session::~Session() {
   environment_->arenas.trim();
 }
 
-void Session::feed(Plan::Run& run, std::span<const Input> inputs) const {
-  SmallVector<bool, 256> given(model_.inputs.size());
+std::shared_ptr<const CompiledModel> Session::compiled() const {
+  const std::lock_guard lock(compiled_mutex_);
+  return compiled_;
+}
+
+/// Loads the model again, unless another thread has done so since `stale` was current.
+std::shared_ptr<const CompiledModel> Session::replace(const CompiledModel& stale,
+                                                      const Fallback* fallback, Team& team) const {
+  const std::lock_guard reloading(reload_mutex_);
+  if (std::shared_ptr<const CompiledModel> current = compiled(); current.get() != &stale) {
+    return current;
+  }
+  auto fresh = std::make_shared<const CompiledModel>(stale, fallback, team);
+  const std::lock_guard lock(compiled_mutex_);
+  return compiled_ = std::move(fresh);  // The caller still holds the stale one.
+}
+
+Session::InputList Session::gather(std::span<const Input> inputs) const {
+  InputList list(interface_.inputs.size());
   for (const Input& input : inputs) {
-    const size_t index = index_of(input_indices_, input.name, model_.inputs, "input");
-    require(!std::exchange(given[index], true), "input \"{}\" is given twice", input.name);
-    check_input(model_.inputs[index], *input.datum);
-    run.set_input(index, *input.datum);
+    const size_t index = index_of(input_indices_, input.name, interface_.inputs, "input");
+    require(std::exchange(list[index], input.datum) == nullptr, "input \"{}\" is given twice",
+            input.name);
+    check_input(interface_.inputs[index], *input.datum);
   }
   std::vector<std::string> missing;
-  for (size_t index = 0; index < given.size(); ++index) {
-    const Port& port = model_.inputs[index];
-    if (!given[index] && port.default_value) {
-      run.set_input(index, port.default_value);
-    } else if (!given[index] && !port.type.is_optional) {
+  for (size_t index = 0; index < list.size(); ++index) {
+    const Port& port = interface_.inputs[index];
+    if (list[index] == nullptr && !port.default_value && !port.type.is_optional) {
       missing.push_back(port.name);
     }
+    list[index] = list[index] != nullptr ? list[index] : &defaults_[index];
   }
   if (!missing.empty()) {
     fail(ErrorCode::kInvalidArgument, "missing input: {}", quoted_list(missing));
   }
+  return list;
 }
 
 void Session::run(std::span<const Input> inputs, std::span<const Output> outputs,
-                  const Cancellation* cancellation, StepObserver* observer) const {
-  Plan::Run run(*plan_);
-  feed(run, inputs);
+                  const RunOptions& options) const {
+  const InputList list = gather(inputs);
+  Team team(environment_->pool, options_.threads, options.cancellation);
+  team.check_cancelled();
+  const RunState state{team, environment_->arenas, options.observer, options.repeats};
+  if (!may_change_) {
+    run_on(*compiled_, list, outputs, state);
+    return;
+  }
+  std::shared_ptr<const CompiledModel> current = compiled();
+  if (current->is_lost()) {
+    current = replace(*current, nullptr, team);
+  }
+  while (true) {
+    try {
+      run_on(*current, list, outputs, state);
+      return;
+    } catch (const LateFallback& late) {
+      current = replace(*current, &late.fallback, team);
+    }
+  }
+}
+
+void Session::run_on(const CompiledModel& compiled, InputList inputs,
+                     std::span<const Output> outputs, RunState state) const {
+  std::optional<BoundedRun> bounded;
+  if (compiled.is_static()) {
+    state.late = &bounded.emplace(compiled, inputs, state.team);
+  }
+  const bool is_padded = bounded && bounded->is_padded();
+  Plan::Run run(compiled.plan());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    run.set_input(index, *inputs[index]);
+  }
   SmallVector<size_t, 128> indices;
   for (const Output& output : outputs) {
-    indices.push_back(index_of(output_indices_, output.name, model_.outputs, "output"));
-    if (output.datum->kind() != Kind::kNone) {
+    indices.push_back(index_of(output_indices_, output.name, interface_.outputs, "output"));
+    if (output.datum->kind() != Kind::kNone && !is_padded) {
       run.offer_output(indices.back(), output.datum->tensor());
     }
   }
-  Team team(environment_->pool, threads_, cancellation);
-  team.check_cancelled();
-  RunState state{team, environment_->arenas, observer};
   run.execute(state);
   for (size_t output = 0; output < outputs.size(); ++output) {
-    deliver(run.output(indices[output]), outputs[output]);
+    const Datum& result = run.output(indices[output]).datum();
+    if (is_padded) {
+      deliver(bounded->trim(indices[output], result), outputs[output]);
+    } else {
+      deliver(result, outputs[output]);
+    }
   }
 }
 

@@ -1,71 +1,73 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "base/cancellation.h"
-#include "graph/model.h"
+#include "base/fork.h"
 #include "onnx/reader.h"
-#include "optimize/optimize.h"
+#include "runtime/compiled_model.h"
 #include "runtime/environment.h"
-#include "runtime/plan.h"
-#include "runtime/ports.h"
+#include "runtime/session_options.h"
 
 namespace ferrule {
 
-struct SessionOptions {
-  /// The most threads of the environment's that a run uses; 0 for all.
-  int threads = 0;
-  Optimization optimization = Optimization::kAll;
-  /// Short names, in the order of preference. The CPU takes what they leave.
-  std::vector<std::string> providers;
-  FixedDimensions fixed_dimensions;
-  std::optional<int64_t> seed;
+struct RunOptions {
+  const Cancellation* cancellation = nullptr;
+  StepObserver* observer = nullptr;
+  bool repeats = false;  ///< As in `Launch`.
 };
 
-/// A model that is ready to run. It does not change, so any number of threads may run it at once.
+/// A model that is ready to run. Any number of threads may run it at once.
 class Session {
  public:
+  /// A tensor may be on any device.
   struct Input {
     const char* name;
     const Datum* datum;
   };
 
-  /// If the datum is a tensor, the result is written into it. If it is empty, it is replaced with a
-  /// result that shares no memory with anything.
+  /// If the datum is a tensor, on any device, the result is written into it. If it is empty, it is
+  /// replaced with a result on the host that shares no memory with anything.
   struct Output {
     const char* name;
     Datum* datum;
   };
 
-  Session(std::shared_ptr<Environment> environment, const Source& source,
-          const SessionOptions& options);
-
+  Session(std::shared_ptr<Environment> environment, const Source& source, SessionOptions options);
   ~Session();
 
-  const Model& model() const { return model_; }
+  /// Its ports and its metadata, and no graph.
+  const Model& model() const { return interface_; }
 
-  /// Both the cancellation and the observer may be null.
+  /// What runs now. It must not outlive the session.
+  std::shared_ptr<const CompiledModel> compiled() const;
+
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
-           const Cancellation* cancellation, StepObserver* observer) const;
+           const RunOptions& options) const;
 
  private:
   using Indices = std::unordered_map<std::string_view, size_t>;
+  using InputList = SmallVector<const Datum*, 128>;
 
-  void feed(Plan::Run& run, std::span<const Input> inputs) const;
+  InputList gather(std::span<const Input> inputs) const;
+  void run_on(const CompiledModel& compiled, InputList inputs, std::span<const Output> outputs,
+              RunState state) const;
+  std::shared_ptr<const CompiledModel> replace(const CompiledModel& stale, const Fallback* fallback,
+                                               Team& team) const;
 
   std::shared_ptr<Environment> environment_;
-  std::vector<std::unique_ptr<Provider>> providers_;
-  Model model_;
-  std::unique_ptr<Plan> plan_;  // Refers to the graph and the providers, so it goes first.
+  SessionOptions options_;
+  mutable std::shared_ptr<const CompiledModel> compiled_;
+  bool may_change_;
+  mutable Mutex compiled_mutex_;  // Guards the pointer, if it may change.
+  mutable LongMutex reload_mutex_;
+  Model interface_;
+  std::vector<Datum> defaults_;  // For each input: its initializer, or nothing.
   Indices input_indices_;
   Indices output_indices_;
-  int threads_;
 };
 
 }  // namespace ferrule

@@ -50,7 +50,7 @@ def test_version_is_the_projects(command):
         ("run model.onnx -t", "--threads"),
         ("run model.onnx -t -1", '--threads: "-1"'),
         ("run model.onnx --classes 0", '--classes: "0"'),
-        ("run model.onnx --provider quantum", "quantum"),
+        ("run model.onnx --provider", "--provider"),
         ("run model.onnx --preset coco", "imagenet"),
         ("run model.onnx --layout chw", "nchw, nhwc"),
         ("run model.onnx --size 0x4", "--size"),

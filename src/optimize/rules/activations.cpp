@@ -120,11 +120,11 @@ Value* fuse_hard_swish(Builder& builder, const Node& node) {
 
 Rules activation_fusions() {
   static constexpr auto kRules = std::to_array<Rule>({
-      {"Mul", fuse_gelu, "Gelu"},
-      {"Div", fuse_gelu, "Gelu"},
-      {"Mul", fuse_swish, "Swish"},
-      {"Mul", fuse_hard_swish, "HardSwish"},
-      {"Div", fuse_hard_swish, "HardSwish"},
+      {"Mul", fuse_gelu, "fuse_gelu", "Gelu"},
+      {"Div", fuse_gelu, "fuse_gelu", "Gelu"},
+      {"Mul", fuse_swish, "fuse_swish", "Swish"},
+      {"Mul", fuse_hard_swish, "fuse_hard_swish", "HardSwish"},
+      {"Div", fuse_hard_swish, "fuse_hard_swish", "HardSwish"},
   });
   return kRules;
 }

@@ -152,9 +152,9 @@ Value* absorb_output_transpose(Builder& builder, const Node& node) {
 
 Rules attention_fusions() {
   static constexpr auto kRules = std::to_array<Rule>({
-      {"MatMul", fuse_attention, kAttention},
-      {kAttention, absorb_inputs},
-      {"Transpose", absorb_output_transpose},
+      {"MatMul", fuse_attention, "fuse_attention", kAttention},
+      {kAttention, absorb_inputs, "absorb_attention_layout"},
+      {"Transpose", absorb_output_transpose, "absorb_attention_layout"},
   });
   return kRules;
 }

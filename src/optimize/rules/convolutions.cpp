@@ -129,10 +129,10 @@ Value* absorb_padding(Builder& builder, const Node& node) {
 
 Rules convolution_rules() {
   static constexpr auto kRules = std::to_array<Rule>({
-      {"BatchNormalization", expand_batch_norm},
-      {"Mul", scale_weights},
-      {"Add", shift_bias},
-      {"Conv", absorb_padding},
+      {"BatchNormalization", expand_batch_norm, "expand_batch_norm"},
+      {"Mul", scale_weights, "absorb_conv_scale"},
+      {"Add", shift_bias, "absorb_conv_bias"},
+      {"Conv", absorb_padding, "absorb_conv_padding"},
   });
   return kRules;
 }

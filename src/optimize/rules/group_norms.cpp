@@ -70,9 +70,9 @@ Value* absorb_parameter(Builder& builder, const Node& node) {
 
 Rules group_norm_fusions() {
   static constexpr auto kRules = std::to_array<Rule>({
-      {"Reshape", fuse_group_norm, kGroupNorm},
-      {"Mul", absorb_parameter},
-      {"Add", absorb_parameter},
+      {"Reshape", fuse_group_norm, "fuse_group_norm", kGroupNorm},
+      {"Mul", absorb_parameter, "absorb_norm_parameters"},
+      {"Add", absorb_parameter, "absorb_norm_parameters"},
   });
   return kRules;
 }

@@ -167,22 +167,22 @@ Value* expand_general_gemm(Builder& builder, const Node& node) {
 
 Rules identity_rules() {
   static constexpr auto kRules = std::to_array<Rule>({
-      {"Add", drop_neutral<0, true>},
-      {"Sub", drop_neutral<0, false>},
-      {"Mul", drop_neutral<1, true>},
-      {"Div", drop_neutral<1, false>},
-      {"Concat", drop_lone_concat},
-      {"Expand", drop_if_same_shape},
-      {"Flatten", drop_if_same_shape},
-      {"Gemm", expand_general_gemm},
-      {"Pad", drop_pad},
-      {"Reshape", drop_if_same_shape},
-      {"Reshape", transpose_stack_as_it_is},
-      {"Reshape", skip_earlier_view},
-      {"Reshape", make_shape_constant},
-      {"Slice", drop_slice},
-      {"Tile", drop_if_same_shape},
-      {"Transpose", merge_transposes},
+      {"Add", drop_neutral<0, true>, "drop_neutral"},
+      {"Sub", drop_neutral<0, false>, "drop_neutral"},
+      {"Mul", drop_neutral<1, true>, "drop_neutral"},
+      {"Div", drop_neutral<1, false>, "drop_neutral"},
+      {"Concat", drop_lone_concat, "drop_no_op"},
+      {"Expand", drop_if_same_shape, "drop_no_op"},
+      {"Flatten", drop_if_same_shape, "drop_no_op"},
+      {"Gemm", expand_general_gemm, "expand_general_gemm"},
+      {"Pad", drop_pad, "drop_no_op"},
+      {"Reshape", drop_if_same_shape, "drop_no_op"},
+      {"Reshape", transpose_stack_as_it_is, "transpose_stack"},
+      {"Reshape", skip_earlier_view, "skip_earlier_view"},
+      {"Reshape", make_shape_constant, "make_shape_constant"},
+      {"Slice", drop_slice, "drop_no_op"},
+      {"Tile", drop_if_same_shape, "drop_no_op"},
+      {"Transpose", merge_transposes, "merge_transposes"},
   });
   return kRules;
 }

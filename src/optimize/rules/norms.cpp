@@ -150,12 +150,12 @@ Value* absorb_bias(Builder& builder, const Node& node) {
 
 Rules norm_fusions() {
   static constexpr auto kRules = std::to_array<Rule>({
-      {"Div", fuse_layer_norm, "LayerNormalization"},
-      {"Mul", fuse_layer_norm, "LayerNormalization"},
-      {"Div", fuse_rms_norm, "RMSNormalization"},
-      {"Mul", fuse_rms_norm, "RMSNormalization"},
-      {"Mul", absorb_scale},
-      {"Add", absorb_bias},
+      {"Div", fuse_layer_norm, "fuse_layer_norm", "LayerNormalization"},
+      {"Mul", fuse_layer_norm, "fuse_layer_norm", "LayerNormalization"},
+      {"Div", fuse_rms_norm, "fuse_rms_norm", "RMSNormalization"},
+      {"Mul", fuse_rms_norm, "fuse_rms_norm", "RMSNormalization"},
+      {"Mul", absorb_scale, "absorb_norm_parameters"},
+      {"Add", absorb_bias, "absorb_norm_parameters"},
   });
   return kRules;
 }

@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <array>
+
+#include "base/format.h"
+#include "diagnose/explanation.h"
+
+namespace ferrule {
+namespace {
+
+/// A name from a model must not move a terminal's cursor, or start a line of its own.
+std::string without_controls(const Json& name) {
+  const std::string quoted = json_text(name);
+  std::string result;
+  for (size_t index = 1; index + 1 < quoted.size(); ++index) {
+    const auto byte = static_cast<unsigned char>(quoted[index]);
+    const auto next = static_cast<unsigned char>(quoted[index + 1]);
+    if (byte == '\\' && (next == '"' || next == '\\')) {
+      result += quoted[++index];
+    } else if (byte == 0x7F || (byte == 0xC2 && next < 0xA0)) {
+      result += text("\\u{:04x}", byte == 0x7F ? byte : next);
+      index += byte == 0x7F ? 0 : 1;
+    } else {
+      result += quoted[index];
+    }
+  }
+  return result;
+}
+
+std::string count_of(size_t count, const char* noun) {
+  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string cut_short(std::string list) {
+  constexpr size_t kLongest = 60;
+  return list.size() <= kLongest ? list : list.substr(0, list.rfind(',', kLongest)) + ", ...";
+}
+
+std::string providers_text(const Json& explanation) {
+  std::string result;
+  for (const Json& provider : explanation["providers"]) {
+    const std::string name = without_controls(provider["name"]);
+    const auto partitions = std::ranges::count_if(explanation["partitions"], [&](const Json& one) {
+      return one["provider"] == provider["name"];
+    });
+    if (!provider["problem"].is_null()) {
+      result += text("{}: unusable: {}\n", name, without_controls(provider["problem"]));
+    } else {
+      result += text("{} ({}): {}{}, {} of the work\n", name, without_controls(provider["device"]),
+                     count_of(provider["nodes"], "node"),
+                     partitions > 0 ? " in " + count_of(partitions, "partition") : "",
+                     readable_share(provider["share"]));
+    }
+  }
+  const auto nodes_on = [&](const Json& provider) {
+    return std::ranges::count_if(explanation["nodes"],
+                                 [&](const Json& node) { return node["provider"] == provider; });
+  };
+  if (const auto count = nodes_on("host")) {
+    result += text("host: {} of shape arithmetic or control flow\n", count_of(count, "node"));
+  }
+  if (const auto count = nodes_on(nullptr)) {
+    result += text("not run: {} (constant, unused or redundant)\n", count_of(count, "node"));
+  }
+  return result;
+}
+
+std::string static_shapes_text(const Json& partition) {
+  std::string result = text("       static shapes: {} at load, {} since\n",
+                            count_of(partition["compiled_at_load"], "compilation"),
+                            partition["compiled_since"].get<size_t>());
+  if (partition["compiled_at_load"] == 0) {
+    result += "       not all its sizes are bounded, so new ones are compiled in a run\n";
+  }
+  for (const Json& padding : partition["padding"]) {
+    result += text("       {}\n", without_controls(readable_padding(padding)));
+  }
+  return result;
+}
+
+std::string partitions_text(const Json& explanation) {
+  const auto row = [](const auto&... cells) {
+    return text("  {:>3}  {:<10} {:>6} {:>7} {:>9} {:>9}  {}\n", cells...);
+  };
+  std::string result =
+      "\nPartitions\n" + row("", "provider", "nodes", "work", "bytes in", "bytes out", "positions");
+  size_t index = 0;
+  for (const Json& partition : explanation["partitions"]) {
+    result += row(index++, without_controls(partition["provider"]), partition["nodes"].size(),
+                  readable_share(partition["share"]), readable_bytes(partition["bytes_in"]),
+                  readable_bytes(partition["bytes_out"]),
+                  cut_short(without_controls(readable_positions(explanation, partition["nodes"]))));
+    result += partition["static_shapes"].get<bool>() ? static_shapes_text(partition) : "";
+  }
+  return index > 0 ? result : "";
+}
+
+std::string reasons_text(const Json& explanation) {
+  std::string result;
+  Json provider;
+  for (const Json& group : explanation["reasons"]) {
+    if (provider != group["provider"]) {
+      provider = group["provider"];
+      result += text("\nNot on {}\n", without_controls(provider));
+    }
+    std::string ops;
+    for (const auto& op : group["ops"].items()) {
+      ops += text("{}{} {}", ops.empty() ? "" : ", ", op.value().get<size_t>(),
+                  without_controls(op.key()));
+    }
+    result += text("  {}\n      {} at {}\n", without_controls(group["reason"]), ops,
+                   cut_short(without_controls(readable_positions(explanation, group["nodes"]))));
+  }
+  return result;
+}
+
+std::string shapes_text(const Json& explanation) {
+  std::string shapes;
+  for (const auto& input : explanation["shapes"].items()) {
+    shapes += text("{}{} {}", shapes.empty() ? "" : ", ", without_controls(input.key()),
+                   input.value().is_null() ? "?" : json_text(input.value()));
+  }
+  return shapes.empty() ? "" : text("\nWork and bytes are for {}.\n", shapes);
+}
+
+}  // namespace
+
+std::string readable_bytes(const Json& bytes) {
+  constexpr std::array kUnits = {"kB", "MB", "GB", "TB"};
+  if (bytes.is_null() || bytes.get<double>() < 1000) {
+    return bytes.is_null() ? "?" : text("{} B", bytes.get<size_t>());
+  }
+  double amount = bytes.get<double>() / 1000;
+  size_t unit = 0;
+  for (; amount >= 1000 && unit + 1 < kUnits.size(); ++unit) {
+    amount /= 1000;
+  }
+  return text("{:.1f} {}", amount, kUnits[unit]);
+}
+
+std::string readable_share(const Json& share) {
+  return share.is_null() ? "?" : text("{:.1f}%", 100 * share.get<double>());
+}
+
+std::string readable_positions(const Json& explanation, const Json& nodes) {
+  const auto node_at = [&](size_t index) -> const Json& {
+    return explanation["nodes"][nodes[index].get<size_t>()];
+  };
+  const auto position_at = [&](size_t index) { return node_at(index)["position"].get<int64_t>(); };
+  std::string result;
+  for (size_t first = 0, last = 0; first < nodes.size(); first = ++last) {
+    while (last + 1 < nodes.size() && position_at(last + 1) == position_at(last) + 1 &&
+           node_at(last + 1)["graph"] == node_at(first)["graph"]) {
+      ++last;
+    }
+    const std::string graph = node_at(first)["graph"];
+    result += text("{}{}{}{}", first > 0 ? ", " : "", graph.empty() ? "" : graph + "/",
+                   position_at(first), last > first ? text("-{}", position_at(last)) : "");
+  }
+  return result;
+}
+
+std::string readable_padding(const Json& padding) {
+  std::string buckets;
+  for (const int64_t bucket : padding["buckets"]) {
+    buckets += text("{}{}", buckets.empty() ? "" : "|", bucket);
+  }
+  const std::string dimension = padding["dimension"];
+  if (padding["padded"] == "no") {
+    return text("{} is not padded, so sizes other than {} are compiled exactly, in a run: {}",
+                dimension, buckets, padding["reason"].get<std::string>());
+  }
+  return text("{} is padded to {}, {}", dimension, buckets,
+              padding["padded"] == "proved" ? "which is proved safe" : "as pad_values vouches");
+}
+
+std::string explanation_as_text(const Json& explanation) {
+  return providers_text(explanation) + partitions_text(explanation) + reasons_text(explanation) +
+         shapes_text(explanation);
+}
+
+}  // namespace ferrule

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/model.h"
+#include "offload/placer.h"
+
+namespace ferrule {
+
+/// What became of a node of the file.
+struct NodeFate {
+  enum Kind { kRemoved, kShapeArithmetic, kControlFlow, kOnHost, kOffloaded };
+
+  Kind kind = kRemoved;
+  size_t provider = Node::kNotOffloaded;
+};
+
+/// A placement in terms of the file.
+struct PlacementReport {
+  std::vector<NodeFate> fates;   ///< For each of `Model::file_nodes`.
+  std::vector<Reasons> reasons;  ///< As in `Placement`.
+
+  /// Whether the node was there for this provider to take, and runs elsewhere.
+  bool falls_back(size_t node, size_t provider) const {
+    const NodeFate& fate = fates[node];
+    return fate.kind >= NodeFate::kOnHost && fate.provider > provider;
+  }
+};
+
+/// Call before the graph is planned, which takes its constants.
+PlacementReport report_on(Placement& placement, size_t file_node_count);
+
+/// Throws if an offload's `strict` or `max_partitions` is not met, and names the nodes at fault.
+void check_placement(Graph& graph, const PlacementReport& report, std::span<const Offload> offloads,
+                     std::span<const FileNode> file_nodes);
+
+/// `node 41 "/encoder/Add_2" (Add)`, after the nodes whose bodies it is in.
+std::string describe_file_node(std::span<const FileNode> file_nodes, size_t index);
+
+}  // namespace ferrule

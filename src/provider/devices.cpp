@@ -1,0 +1,41 @@
+#include "provider/devices.h"
+
+#include <mutex>
+
+#include "base/error.h"
+#include "provider/library.h"
+#include "provider/library_device.h"
+
+namespace ferrule {
+
+std::shared_ptr<const LibraryDevice> Devices::open(std::string_view name_or_path,
+                                                   const Options& options) {
+  Key key{{}, options};
+  ferrule_provider table{};
+  try {
+    key.first = find_provider_library(name_or_path);
+    table = load_provider_library(key.first);
+  } catch (const Error& error) {
+    throw error.within(text("provider \"{}\" did not load", name_or_path));
+  }
+  if (std::shared_ptr<const LibraryDevice> device = share(key, nullptr)) {
+    return device;
+  }
+  // Opening takes long and may log, so it is done outside the lock. Of two at once, one is kept.
+  return share(key, std::make_shared<LibraryDevice>(table, options, logger_, threads_));
+}
+
+std::shared_ptr<const LibraryDevice> Devices::share(
+    const Key& key, const std::shared_ptr<const LibraryDevice>& opened) {
+  std::shared_ptr<const LibraryDevice> earlier;  // If it is the last to go, it goes unlocked.
+  const std::lock_guard lock(mutex_);
+  std::erase_if(open_, [](const auto& entry) { return entry.second.expired(); });
+  earlier = open_[key].lock();
+  if (earlier && !earlier->connection().is_lost() && !earlier->connection().was_left_behind()) {
+    return earlier;
+  }
+  open_[key] = opened;
+  return opened;
+}
+
+}  // namespace ferrule

@@ -1,0 +1,99 @@
+#include "provider/library.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/ascii.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/shared_library.h"
+#include "base/system.h"
+
+namespace ferrule {
+namespace {
+
+constexpr std::string_view kFilePrefix = "libferrule_";
+constexpr std::string_view kFileSuffix = ".so";
+
+std::vector<std::string> provider_folders() {
+  std::vector<std::string> folders;
+  const std::string listed = environment_variable("FERRULE_PROVIDER_PATH").value_or("");
+  for (const std::string_view folder : split(listed, ":")) {
+    if (!folder.empty()) {
+      folders.emplace_back(folder);
+    }
+  }
+  folders.push_back(own_library_folder());
+  return folders;
+}
+
+}  // namespace
+
+bool is_provider_path(std::string_view name) {
+  return name.find('/') != std::string_view::npos || name.ends_with(kFileSuffix);
+}
+
+std::string short_provider_name(std::string_view name_or_path) {
+  std::string name = lower_case(name_or_path.substr(name_or_path.rfind('/') + 1));
+  for (const std::string_view suffix : {kFileSuffix, std::string_view("executionprovider")}) {
+    name.resize(name.size() - (name.ends_with(suffix) ? suffix.size() : 0));
+  }
+  return name.substr(name.starts_with(kFilePrefix) ? kFilePrefix.size() : 0);
+}
+
+std::vector<ProviderFile> installed_providers() {
+  std::vector<ProviderFile> files;
+  for (const std::string& folder : provider_folders()) {
+    for (const std::string& entry : folder_entries(folder)) {
+      ProviderFile file{short_provider_name(entry), text("{}/{}", folder, entry)};
+      if (entry.starts_with(kFilePrefix) && entry.ends_with(kFileSuffix) &&
+          std::ranges::count(files, file.name, &ProviderFile::name) == 0) {
+        files.push_back(std::move(file));
+      }
+    }
+  }
+  return files;
+}
+
+std::string find_provider_library(std::string_view name_or_path) {
+  std::string path(name_or_path);
+  if (!is_provider_path(name_or_path)) {
+    const std::string name = short_provider_name(name_or_path);
+    const std::vector<ProviderFile> files = installed_providers();
+    const auto found = std::ranges::find(files, name, &ProviderFile::name);
+    if (found == files.end()) {
+      fail(ErrorCode::kNotFound,
+           "{}{}{} is not in {}. Give its path, or add its folder to FERRULE_PROVIDER_PATH",
+           kFilePrefix, name, kFileSuffix, quoted_list(provider_folders()));
+    }
+    path = found->path;
+  }
+  const std::optional<std::string> real = real_path(path);
+  if (!real || !is_regular_file(*real)) {
+    fail(ErrorCode::kNotFound, "there is no file {}", path);
+  }
+  return *real;
+}
+
+ferrule_provider load_provider_library(const std::string& path) {
+  using Entry = decltype(&ferrule_provider_entry);
+  const ferrule_provider* given =
+      reinterpret_cast<Entry>(load_symbol(path, "ferrule_provider_entry"))();
+  if (given == nullptr || !FERRULE_HAS(ferrule_provider, given, version)) {
+    fail(ErrorCode::kNotFound, "{} gives no table of functions, or one without its size", path);
+  }
+  if (given->version != FERRULE_PROVIDER_VERSION) {
+    fail(ErrorCode::kNotFound,
+         "{} was built for version {} of the provider interface, but this Ferrule has version {}",
+         path, given->version, FERRULE_PROVIDER_VERSION);
+  }
+  ferrule_provider table{};
+  std::memcpy(&table, given, std::min(given->struct_size, sizeof(table)));
+  if (!(table.name && table.open && table.close && table.claim && table.compile &&
+        table.release_executable && table.bind && table.release_instance && table.run)) {
+    fail(ErrorCode::kNotFound, "{} lacks its name, or a function that every provider needs", path);
+  }
+  return table;
+}
+
+}  // namespace ferrule

@@ -1,0 +1,104 @@
+#include "runtime/remembered_source.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "graph/copy.h"
+#include "provider/weight_store.h"
+
+namespace ferrule {
+namespace {
+
+std::string hash_of(const Tensor& tensor) {
+  if (tensor.element() != ElementType::kString) {
+    return text("{}{}{}", tensor.element(), tensor.shape(),
+                tensor ? content_hash({tensor.raw(), tensor.bytes()}) : "");
+  }
+  std::string joined;
+  for (const StringElement& element : tensor.elements<StringElement>()) {
+    joined += text("{}:{}", element.size, element.view());
+  }
+  return joined;
+}
+
+std::string hash_of(const Attribute& attribute) {
+  const auto spell = []<typename T>(const T& value) -> std::string {
+    if constexpr (std::is_same_v<T, Tensor>) {
+      return hash_of(value);
+    } else if constexpr (std::is_same_v<T, Type>) {
+      return to_string(value.element);
+    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      return hash_of(Tensor::of_strings(value, {std::ssize(value)}));
+    } else if constexpr (requires { value.data(); }) {
+      return content_hash(std::as_bytes(std::span(value)));
+    } else {
+      return text("{}", value);
+    }
+  };
+  return attribute.name + "=" + std::visit(spell, attribute.data);
+}
+
+/// Symbolic links stay as they are, since external data is looked for beside the link.
+std::string absolute(const std::string& path) {
+  return is_absolute(path) ? path : text("{}/{}", real_path(".").value_or("."), path);
+}
+
+}  // namespace
+
+std::string fingerprint(Model& model) {
+  std::string account;
+  const auto add_edges = [&](const Values& values) {
+    for (const Value* value : values) {
+      account += value != nullptr ? text(" {}", value->id()) : " -";
+    }
+    account += ";";
+  };
+  for (const Port& input : model.inputs) {
+    account += text("{} {} {};", input.name, input.spelling, hash_of(input.default_value));
+  }
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    for (size_t id = 0; id < graph.value_count(); ++id) {
+      const Value& value = *graph.value(id);
+      account +=
+          text("{} {} {};", value.name, value.type.shape.value_or(Dims()), hash_of(value.constant));
+    }
+    for (const Node& node : graph.nodes()) {
+      account += text("{} {}", node.op, node.opset);
+      for (const Attribute& attribute : node.attributes.all()) {
+        account += hash_of(attribute);
+      }
+      add_edges(node.inputs());
+      add_edges(node.outputs());
+    }
+    add_edges(graph.outputs());
+  });
+  return content_hash(std::as_bytes(std::span(account)));
+}
+
+RememberedSource::RememberedSource(const Source& source) : source_(source) {
+  source_.bytes = keep(source.bytes);
+  for (auto& [location, bytes] : source_.external_data) {
+    bytes = keep(bytes);
+  }
+  for (std::optional<std::string>* path : {&source_.path, &source_.data_folder}) {
+    if (*path) {
+      *path = absolute(**path);
+    }
+  }
+}
+
+const Source& RememberedSource::get() const {
+  if (source_.path && !is_regular_file(*source_.path)) {
+    fail(ErrorCode::kNotFound, "{} is no longer a file", subject());
+  }
+  return source_;
+}
+
+std::string RememberedSource::subject() const {
+  return source_.path ? text("\"{}\"", *source_.path) : "its external data";
+}
+
+std::span<const std::byte> RememberedSource::keep(std::span<const std::byte> bytes) {
+  return kept_.emplace_back(bytes.begin(), bytes.end());
+}
+
+}  // namespace ferrule
