@@ -1,9 +1,34 @@
 #include "base/cancellation.h"
 
+#include <utility>
+
 #include "base/error.h"
+#include "base/memory_account.h"
 #include "base/system.h"
 
 namespace ferrule {
+namespace {
+
+thread_local constinit const Cancellation* current_cancellation = nullptr;
+
+}  // namespace
+
+Cancellation::Scope::Scope(const Cancellation* cancellation)
+    : previous_(std::exchange(current_cancellation, cancellation)) {}
+
+Cancellation::Scope::~Scope() {
+  current_cancellation = previous_;
+}
+
+const Cancellation* Cancellation::current() {
+  return current_cancellation;
+}
+
+void check_cancelled() {
+  if (const Cancellation* cancellation = current_cancellation) {
+    cancellation->check();
+  }
+}
 
 Cancellation::Cancellation(const char* work, const Cancellation* flag, const Limits& limits)
     : work_(work),
@@ -24,10 +49,13 @@ Cancellation::Reason Cancellation::reason() const {
     return Reason::kNone;
   }
   const int64_t now = coarse_nanoseconds();
-  if (limits_.timeout > 0 && now - begin_ >= limits_.timeout) {
+  if (limits_.timeout > 0 && now - begin_ + limits_.waited >= limits_.timeout) {
     return Reason::kDeadline;
   }
   if (limits_.interrupted != nullptr && std::this_thread::get_id() == owner_ && now >= next_poll_) {
+    // What the host does meanwhile is no part of this work.
+    const Scope unrelated(nullptr);
+    const ChargeTo nobody(Payer{});
     if (limits_.interrupted(limits_.user)) {
       reason_.store(Reason::kInterrupt, std::memory_order_relaxed);
       return Reason::kInterrupt;

@@ -17,11 +17,15 @@ constexpr int64_t kSmallestChunk = 16 << 10;
 constexpr int64_t kLargestChunk = 4 << 20;
 constexpr int64_t kChunksPerThread = 4;
 
+const Cancellation* or_current(const Cancellation* cancellation) {
+  return cancellation != nullptr ? cancellation : Cancellation::current();
+}
+
 }  // namespace
 
 Team::Team(ThreadPool& pool, int limit, const Cancellation* cancellation, TeamOptions options)
     : pool_(pool.threads() > 1 ? &pool : nullptr),
-      cancellation_(cancellation),
+      cancellation_(or_current(cancellation)),
       size_(limit > 0 ? std::min(limit, pool.threads()) : pool.threads()),
       options_(options),
       float_mode_(options.flush_denormals) {}
@@ -40,13 +44,14 @@ Team::~Team() {
 }
 
 void Team::check_cancelled() const {
-  if (cancellation_ != nullptr) {
-    cancellation_->check();
+  if (const Cancellation* cancellation = or_current(cancellation_)) {
+    cancellation->check();
   }
 }
 
 bool Team::cancelled() const {
-  return cancellation_ != nullptr && cancellation_->requested();
+  const Cancellation* cancellation = or_current(cancellation_);
+  return cancellation != nullptr && cancellation->requested();
 }
 
 void Team::for_each(int64_t chunks, FunctionRef<void(int64_t, int)> body) {
@@ -68,6 +73,7 @@ void Team::for_each(int64_t chunks, FunctionRef<void(int64_t, int)> body) {
       check_cancelled();
       const FloatMode float_mode(options_.flush_denormals);
       const ChargeTo charged(payer);
+      const Cancellation::Scope scope(cancellation_);
       body(first + chunk, seat);
     };
     crew_->run(*job_, std::min(chunks - first, Job::kMostChunks), checked_body, cancellation_);

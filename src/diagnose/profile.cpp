@@ -1,6 +1,7 @@
 #include "diagnose/profile.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/system.h"
 #include "diagnose/json.h"

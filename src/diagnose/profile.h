@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/fork.h"
 #include "provider/step_observer.h"
 
 namespace ferrule {
@@ -50,7 +50,7 @@ class Profile final : public StepObserver {
   static Step describe(const StepEvent& event);
   void record(const Event& event);
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   int64_t origin_;
   std::vector<Step> steps_;
   std::map<std::pair<const Node*, std::string>, size_t> indices_;  // By first node and kernel.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/cancellation.h"
 #include "kernels/internal/product.h"
 #include "kernels/internal/scratch.h"
 #include "support/integers.h"
@@ -61,6 +62,7 @@ class QueryBlock {
     const int64_t key_head = head_ / (problem_.heads / problem_.key_heads);
     const int64_t keys = visible_keys(end_ - 1);
     for (int64_t key = 0; key < keys; key += kBlockKeys) {
+      check_cancelled();
       const int64_t packed = std::min(kBlockKeys, keys - key);
       pack_panels(simd_, {problem_.key.row(batch_, key_head, key), 1, problem_.key.row_stride},
                   problem_.head_size, packed, space_.keys);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/system.h"
 #include "kernels/internal/primitives.h"
 
@@ -98,6 +99,7 @@ const Kernels& kernels_named(std::string_view name) {
 }
 
 const Kernels& active_kernels() {
+  const DelayFork whole;  // A child would wait for ever for a choice that its parent had begun.
   static const Kernels& active = choose_kernels();
   return active;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.h"
 #include "kernels/internal/product.h"
 #include "kernels/internal/scratch.h"
 #include "kernels/internal/tiling.h"
@@ -45,6 +46,7 @@ void multiply_block(const Primitives& simd, const Matmul& problem, const OutputB
       .c_stride = problem.columns,
       .alpha = problem.alpha};
   int64_t done = 0;
+  Checkpoints checkpoints;
   do {  // Even a depth of zero has an output to write.
     const int64_t depth = std::min(slices.depth, problem.depth - done);
     pack_panels(simd, b.from(done, block.column), depth, block.columns, slices.b);
@@ -57,6 +59,7 @@ void multiply_block(const Primitives& simd, const Matmul& problem, const OutputB
     multiply_matrix(simd, rows.data, rows.row_stride, depth, product);
     product.epilogue = {.residual = product.c, .residual_stride = product.c_stride};
     done += depth;
+    checkpoints.pass(depth * block.columns);
   } while (done < problem.depth);
 }
 

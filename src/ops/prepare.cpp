@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
@@ -170,6 +171,7 @@ void prepare_nodes(Graph& graph, const Pass& pass) {
            value->type.element == ElementType::kUndefined;
   };
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
+    check_cancelled();
     Node& node = *next++;
     if (pass.problems == nullptr) {
       infer(node, pass);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/cancellation.h"
 #include "support/integers.h"
 
 namespace ferrule::kernels {
@@ -78,6 +79,7 @@ void multiply_in_slices(const Primitives& simd, const Product& product) {
       even_part(a.segments, std::max<int64_t>(simd.panel_depth / a.depth, 1));
 
   Product slice = product;
+  Checkpoints checkpoints;
   for (int64_t segment = 0; segment < a.segments; segment += slice_segments) {
     for (int64_t offset = 0; offset < a.depth; offset += slice_depth) {
       slice.a.pointers = a.pointers + segment * a.segment_stride;
@@ -90,6 +92,7 @@ void multiply_in_slices(const Primitives& simd, const Product& product) {
       slice.upcoming = is_last ? product.upcoming : next;
       slice.epilogue.activation = is_last ? product.epilogue.activation : Activation{};
       simd.multiply(slice);
+      checkpoints.pass(slice.a.segments * slice.a.depth);
       slice.b = next;
       slice.epilogue = {.residual = product.c, .residual_stride = product.c_stride};
     }

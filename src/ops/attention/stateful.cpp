@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "ops/attention/lowering.h"
 #include "ops/operator.h"
 
@@ -112,6 +113,7 @@ class LinearAttention final : public Operator {
         load_state(node, kPast, part, head.state);
         const int64_t first = part / state_heads_ * query[1];
         for (int64_t token = first; token < first + query[1]; ++token) {
+          check_cancelled();
           write(node, token, head);
           read(node, token, head);
           store_state(node, 2, token * state_heads_ + head.index, head.state);

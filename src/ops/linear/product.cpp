@@ -4,6 +4,7 @@
 #include <array>
 #include <type_traits>
 
+#include "base/cancellation.h"
 #include "support/integers.h"
 
 namespace ferrule {
@@ -112,6 +113,9 @@ void multiply_panels(const ProductBlock& block, ProductSize size, MatrixView<T> 
     std::fill_n(&panel[step * kPanelWidth + width], spare, T(0));
   }
   for (int64_t first = 0; first < size.depth; first += kPanelDepth) {
+    if (first > 0) {
+      check_cancelled();
+    }
     const int64_t depth = std::min(kPanelDepth, size.depth - first);
     read_b({first, first + depth}, block.columns, panel.data());
     const auto rows_from = [&](int64_t row) {

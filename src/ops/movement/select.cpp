@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "ops/movement/gather.h"
 #include "ops/operator.h"
 
@@ -30,7 +31,9 @@ std::vector<int64_t> non_zero_positions(const Tensor& tensor) {
     // Writing every position and keeping some needs no branch, but a place for one too many.
     positions.resize(std::count_if(values.begin(), values.end(), is_set) + 1);
     int64_t* next = positions.data();
+    Checkpoints checkpoints;
     for (int64_t position = 0; position < std::ssize(values); ++position) {
+      checkpoints.pass();
       *next = position;
       next += is_set(values[position]) ? 1 : 0;
     }
@@ -149,7 +152,9 @@ struct Groups {
   void renumber_as_first_seen() {
     std::vector<int64_t> numbers(firsts.size(), -1);
     firsts.clear();
+    Checkpoints checkpoints;
     for (int64_t position = 0; position < std::ssize(of); ++position) {
+      checkpoints.pass();
       int64_t& number = numbers[of[position]];
       if (number < 0) {
         number = std::ssize(firsts);
@@ -166,8 +171,10 @@ Groups group_slices(const Tensor& data, size_t axis) {
   std::optional<Groups> groups;
   dispatch<kComparable>(data.element(), [&]<typename T>() {
     const T* const values = data.data<T>();
+    Checkpoints checkpoints;
     groups.emplace(split.length, [&](int64_t a, int64_t b) {
       for (int64_t row = 0; row < rows; ++row) {
+        checkpoints.pass(split.inner);
         const T* const line = values + row * split.length * split.inner;
         for (int64_t column = 0; column < split.inner; ++column) {
           const int order = compare(line[a * split.inner + column], line[b * split.inner + column]);

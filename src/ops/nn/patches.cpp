@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/cancellation.h"
 #include "support/integers.h"
 
 namespace ferrule {
@@ -36,6 +37,7 @@ bool Patches::is_plane() const {
 
 void Patches::for_each_run(int64_t tap, IndexRange positions,
                            FunctionRef<void(IndexRange, int64_t)> body) const {
+  check_cancelled();
   const size_t last = axes_.size() - 1;
   Shape taps(axes_.size());
   Shape outputs(axes_.size());

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/nn/image.h"
 #include "ops/operator.h"
@@ -91,7 +92,9 @@ class Lrn final : public Operator {
     const int64_t after = std::min(size_ / 2, image.shape()[1] - 1 - channel);
     const T* x = image.data<T>() + plane * size;
     std::fill_n(y, size, T(0));
+    Checkpoints checkpoints;
     for (const T* other = x - before * size; other <= x + after * size; other += size) {
+      checkpoints.pass(size);
       for (int64_t index = 0; index < size; ++index) {
         y[index] += other[index] * other[index];
       }

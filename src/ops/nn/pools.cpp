@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/cancellation.h"
 #include "ops/elementwise/scalar.h"
 #include "ops/nn/image.h"
 #include "ops/nn/patches.h"
@@ -58,6 +59,7 @@ class WindowLine {
         visit(plane_start_ + row + first + tap * inner_.dilation);
       }
     }
+    checkpoints_.pass(std::ssize(rows_) * taps.size());
     return std::ssize(rows_) * taps.size();
   }
 
@@ -89,6 +91,7 @@ class WindowLine {
   double padded_rows_ = 1;
   int64_t plane_start_ = 0;
   int64_t start_ = 0;
+  mutable Checkpoints checkpoints_;
 };
 
 class Pool : public Operator {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/operator.h"
 #include "ops/random/generator.h"
@@ -141,7 +142,9 @@ class Multinomial final : public Operator {
             accumulate_chances(node.input(0), row, sums);
             Generator generator = run.for_element(row);
             dispatch<kIndices>(element_, [&]<typename T>() {
+              Checkpoints checkpoints;
               std::generate_n(node.output(0).data<T>() + row * samples_, samples_, [&] {
+                checkpoints.pass();
                 const double point = generator.uniform<double>() * sums.back();
                 return std::upper_bound(sums.begin(), sums.end() - 1, point) - sums.begin();
               });

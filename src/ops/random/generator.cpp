@@ -66,11 +66,13 @@ uint64_t read_seed(const Attributes& attributes) {
   return integer != nullptr ? *integer : std::bit_cast<uint32_t>(attributes.real("seed"));
 }
 
+// Made as the library loads: a child of a fork would wait for ever for one that was half made.
+const Ziggurat ziggurat;
+
 }  // namespace
 
 template <typename T>
 void fill_normal(Generator run, int64_t first, double mean, double deviation, std::span<T> values) {
-  static const Ziggurat ziggurat;
   for (T& value : values) {
     value = static_cast<T>(mean + deviation * ziggurat.draw(run.for_element(first++)));
   }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "base/cancellation.h"
 #include "ops/elementwise/scalar.h"
 
 namespace ferrule::folds {
@@ -97,7 +98,9 @@ typename Fold::Total fold_run(typename Fold::Total total, const T* x, int64_t co
   if (count >= 2 * kLanes) {
     std::array<typename Fold::Total, kLanes> lanes;
     lanes.fill(Fold::kEmpty);
+    Checkpoints checkpoints;
     for (; index + kLanes <= count; index += kLanes) {
+      checkpoints.pass(kLanes);
       for (int64_t lane = 0; lane < kLanes; ++lane) {
         lanes[lane] = Fold::add(lanes[lane], x[index + lane]);
       }

@@ -5,6 +5,7 @@
 #include <bit>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/operator.h"
 #include "ops/reduce/best.h"
@@ -75,11 +76,6 @@ class Leaders {
   struct Entry {
     uint64_t key;
     int64_t position;
-
-    /// Whether this ranks first.
-    bool operator<(const Entry& other) const {
-      return key > other.key || (key == other.key && position < other.position);
-    }
   };
 
   explicit Leaders(size_t count) : count_(count) {}
@@ -98,11 +94,20 @@ class Leaders {
 
   std::span<const Entry> ranked() {
     prune();
-    std::sort(pile_.begin(), pile_.end());
+    std::sort(pile_.begin(), pile_.end(), RanksFirst{checkpoints_});
     return pile_;
   }
 
  private:
+  struct RanksFirst {
+    Checkpoints& checkpoints;
+
+    bool operator()(const Entry& one, const Entry& other) const {
+      checkpoints.pass();
+      return one.key > other.key || (one.key == other.key && one.position < other.position);
+    }
+  };
+
   void admit(Entry entry) {
     constexpr size_t kLeastSlack = 32;
     pile_.push_back(entry);
@@ -112,7 +117,8 @@ class Leaders {
   }
 
   void prune() {
-    std::nth_element(pile_.begin(), pile_.begin() + count_ - 1, pile_.end());
+    std::nth_element(pile_.begin(), pile_.begin() + count_ - 1, pile_.end(),
+                     RanksFirst{checkpoints_});
     pile_.resize(count_);
     bar_ = pile_.back().key;
     has_bar_ = true;
@@ -122,6 +128,7 @@ class Leaders {
   std::vector<Entry> pile_;
   uint64_t bar_ = 0;
   bool has_bar_ = false;
+  Checkpoints checkpoints_;
 };
 
 class TopK final : public Operator {
@@ -170,12 +177,15 @@ class TopK final : public Operator {
                  int64_t at) const {
     const uint64_t flip = largest_ ? 0 : UINT64_MAX;
     leaders.clear();
+    Checkpoints checkpoints;
     for (int64_t position = 0; position < split.length; ++position) {
+      checkpoints.pass();
       leaders.offer(sort_key(x[position * split.inner]) ^ flip, position);
     }
     T* values = node.has_output(0) ? node.output(0).raw<T>() : nullptr;
     int64_t* positions = node.has_output(1) ? node.output(1).raw<int64_t>() : nullptr;
     for (const Leaders::Entry& entry : leaders.ranked()) {
+      checkpoints.pass();
       if (values != nullptr) {
         values[at] = x[entry.position * split.inner];
       }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/elementwise/contents.h"
 #include "ops/operator.h"
@@ -98,10 +99,12 @@ void reduce(RunContext& node, const Partition& axes, Finish finish) {
   results.for_each_run(node.team(), cost, [&](const StridedWalk::Run& run) {
     std::array<typename Fold::Total, kBlock> totals;
     const int64_t step = results.step(0);
+    Checkpoints checkpoints;
     for (int64_t first = 0; first < run.length; first += kBlock) {
       const int64_t width = std::min(kBlock, run.length - first);
       std::fill_n(totals.begin(), width, Fold::kEmpty);
       axes.for_each_run(run.operands[0] + first * step, [&](int64_t offset) {
+        checkpoints.pass(width * axes.run());
         const T* x = input + offset;
         if (axes.run() == 1) {
           std::transform(totals.begin(), totals.begin() + width, x, totals.begin(),

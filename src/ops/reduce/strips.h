@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "base/cancellation.h"
 #include "base/team.h"
 #include "graph/shape.h"
 
@@ -40,15 +41,22 @@ struct Strip {
   template <typename Body>
   void for_each(Body body) const {
     const Strip strip = *this;
-    if (strip.width == 1) {
-      for (int64_t position = 0; position < strip.length; ++position) {
-        body(0, position, strip.start + position * strip.stride);
+    constexpr int64_t kPiece = Checkpoints::kWorkBetweenChecks / kWidest;
+    for (int64_t first = 0; first < strip.length; first += kPiece) {
+      if (first > 0) {
+        check_cancelled();
       }
-      return;
-    }
-    for (int64_t position = 0; position < strip.length; ++position) {
-      for (int64_t line = 0; line < strip.width; ++line) {
-        body(line, position, strip.start + position * strip.stride + line);
+      const int64_t end = std::min(first + kPiece, strip.length);
+      if (strip.width == 1) {
+        for (int64_t position = first; position < end; ++position) {
+          body(0, position, strip.start + position * strip.stride);
+        }
+        continue;
+      }
+      for (int64_t position = first; position < end; ++position) {
+        for (int64_t line = 0; line < strip.width; ++line) {
+          body(line, position, strip.start + position * strip.stride + line);
+        }
       }
     }
   }

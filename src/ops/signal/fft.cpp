@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/cancellation.h"
+
 namespace ferrule {
 namespace {
 
@@ -18,7 +20,9 @@ Complex times_minus_i(Complex z) {
 std::vector<Complex> roots_of_unity(int64_t n) {
   constexpr int64_t kStride = 32;
   std::vector<Complex> roots(n);
+  Checkpoints checkpoints;
   for (int64_t k = 0; k < n; ++k) {
+    checkpoints.pass();
     if (k < kStride || k % kStride == 0) {
       const double angle = -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n);
       roots[k] = {std::cos(angle), std::sin(angle)};
@@ -69,7 +73,9 @@ void split_signals(std::span<const Complex> roots, int64_t count, const Complex*
   for (int k = 0; k < kRadix; ++k) {
     unit[k] = roots[k * part];
   }
+  Checkpoints checkpoints;
   for (int64_t start = 0; start < part; start += count) {
+    checkpoints.pass(count);
     for (int64_t signal = 0; signal < count; ++signal) {
       std::array<Complex, kRadix> points;
 #pragma GCC unroll 7

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "base/regex.h"
 #include "base/unicode.h"
 #include "ops/operator.h"
@@ -184,6 +185,7 @@ class Tokenizer final : public Operator {
     Pieces pieces;
     Regex::Search search(regex, text);
     for (size_t start = 0; start < text.size();) {
+      check_cancelled();
       const std::optional<std::string_view> match = search.next(start);
       if (!match) {
         break;
@@ -201,6 +203,7 @@ class Tokenizer final : public Operator {
       for (const std::string_view piece : std::exchange(pieces, {})) {
         Regex::Search search(separator, piece);
         for (size_t start = 0; start < piece.size();) {
+          check_cancelled();
           const std::string_view match = search.next(start).value_or(piece.substr(piece.size()));
           const size_t begin = match.data() - piece.data();
           keep_if_long(pieces, piece.substr(start, begin - start));

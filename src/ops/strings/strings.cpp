@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "base/regex.h"
 #include "base/unicode.h"
 #include "ops/operator.h"
@@ -88,6 +89,7 @@ class StringNormalizer final : public Operator {
   void run(RunContext& node) const override {
     std::vector<std::string> kept;
     for (const StringElement& element : node.input(0).elements<StringElement>()) {
+      check_cancelled();
       const std::string_view word = element.view();
       if (stop_words_.empty() || !stop_words_.contains(comparable(word))) {
         kept.push_back(in_case(word, case_));

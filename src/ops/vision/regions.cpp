@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/elementwise/scalar.h"
 #include "ops/linear/product.h"
@@ -57,6 +58,7 @@ class RegionPool : public Operator {
     for (int64_t channel = 0; channel < channels; ++channel) {
       const T* plane = x.data<T>() + (image * channels + channel) * plane_size(x);
       for (int64_t row = 0; row < height_; ++row) {
+        check_cancelled();
         for (int64_t column = 0; column < width_; ++column) {
           *out++ = pool(plane, row, column);
         }
