@@ -1,0 +1,1 @@
+"""How Ferrule behaves beside other work: many models, few requests, start-up and memory."""
