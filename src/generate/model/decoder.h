@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/environment.h"
+#include "runtime/session_options.h"
+
+namespace ferrule {
+
+class DecoderEngine;
+
+struct DecoderOptions {
+  /// Which of the folder's models: see `choose_variant`. Empty for the one that suits the device.
+  std::string variant;
+  /// 8 or 4 quantises a float model as it loads. 0 leaves the weights as they are.
+  int weight_bits = 0;
+  /// JSON in the form of genai_config.json, which is laid over the folder's own settings.
+  std::vector<std::string> overlays;
+  /// False runs the graph as it was exported, with a cache that is copied at each step.
+  bool in_place = true;
+  SessionOptions session;
+};
+
+/// What a folder's JSON files and its graph say about a model.
+struct DecoderSettings {
+  std::string type;  ///< Such as "llama" or "gpt2". It may be empty.
+  int64_t vocabulary = 0;
+  int64_t context_length = 0;
+  std::optional<int32_t> begin_token;
+  std::optional<int32_t> pad_token;
+  std::vector<int32_t> end_tokens;
+  /// The model's own search settings, by their names in genai_config.json or else in
+  /// generation_config.json ("do_sample", "top_k", "max_new_tokens"...), with true as 1. A later
+  /// entry overrides an earlier one. Some names may mean nothing to the search.
+  std::vector<std::pair<std::string, double>> search;
+};
+
+/// What was chosen as a model loaded, and why, in words for its user.
+struct DecoderReport {
+  std::string variant;
+  std::string variant_reason;
+  std::vector<std::string> files;  ///< The graphs that were read, relative to the folder.
+  std::string device;              ///< Where the cache lives.
+  bool in_place = false;
+  std::string why_not_in_place;
+};
+
+/// A language model that is ready to run. It does not change, and any number of `DecoderState`s may
+/// use it at once.
+class Decoder {
+ public:
+  /// `path` is a folder from onnxruntime-genai's builder, Optimum or transformers.js, or one of the
+  /// ONNX files in such a folder.
+  Decoder(std::shared_ptr<Environment> environment, const std::string& path,
+          const DecoderOptions& options);
+  ~Decoder();
+
+  /// The folder that has the model's JSON files, and so its tokenizer.
+  const std::string& folder() const { return folder_; }
+  const DecoderSettings& settings() const { return settings_; }
+  const DecoderReport& report() const { return report_; }
+
+ private:
+  friend class DecoderState;
+
+  std::string folder_;
+  DecoderSettings settings_;
+  DecoderReport report_;
+  std::unique_ptr<DecoderEngine> engine_;
+};
+
+}  // namespace ferrule
