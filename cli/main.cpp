@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
   // A limit on file size then fails the write, which cleans up, instead of ending the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const int status = dispatch({run_command(), inspect_command(), bench_command()}, argc, argv);
+    const int status = dispatch(
+        {run_command(), inspect_command(), bench_command(), explain_command()}, argc, argv);
     flush_output();
     return status;
   } catch (const UsageError& error) {

@@ -12,6 +12,7 @@
 #include "cli/core/failure.h"
 #include "cli/core/files.h"
 #include "cli/core/model.h"
+#include "cli/core/session_arguments.h"
 #include "cli/core/text.h"
 #include "cli/formats/elements.h"
 #include "cli/inputs/sample_values.h"
@@ -34,9 +35,9 @@ constexpr std::array<Percentile, 5> kPercentiles = {
     {{"min", 0}, {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}}};
 
 struct BenchArguments {
-  std::string model;
+  ModelArguments model;
   InputArguments inputs;
-  std::vector<std::string> providers;
+  SessionArguments session;
   std::vector<ShapeRequest> shapes;
   int64_t runs = 0;
   double seconds = 2;
@@ -158,11 +159,11 @@ int bench(const BenchArguments& arguments, const CommonOptions& common) {
   if (!arguments.trace.empty()) {
     check_writable(arguments.trace);
   }
-  const SessionOptions options = make_session_options(arguments.providers);
+  const SessionOptions options = arguments.session.make();
   const ModelFile model(arguments.model);
   const Environment environment = make_environment(common);
-  Json report = {{"model", arguments.model},
-                 {"provider", arguments.providers.empty() ? "cpu" : join(arguments.providers, ",")},
+  Json report = {{"model", arguments.model.name},
+                 {"provider", nullptr},
                  {"instruction_set", std::string(environment.instruction_set())},
                  {"threads", environment.threads()},
                  {"inputs", Json::array()}};
@@ -170,6 +171,7 @@ int bench(const BenchArguments& arguments, const CommonOptions& common) {
   const Stopwatch loading;
   const Session session(environment, model.source(), options);
   const double load_seconds = loading.seconds();
+  report["provider"] = join(session.providers(), ",");
 
   Inputs inputs(session, arguments.inputs);
   make_up_missing_inputs(inputs, arguments.shapes, arguments.seed);
@@ -189,7 +191,7 @@ int bench(const BenchArguments& arguments, const CommonOptions& common) {
     fail("{}\nIf the model needs other inputs than these, give files or --shape:{}", error.what(),
          shapes);
   }
-  report_progress("timing " + display_name(arguments.model));
+  report_progress("timing " + display_name(arguments.model.name));
   const std::vector<double> times = time_runs(workload, arguments);
   report["runs"] = times.size();
   report["latency_seconds"] = summarise_latency(times);
@@ -231,25 +233,23 @@ Command bench_command() {
       .examples = {"ferrule bench hf:Xenova/all-MiniLM-L6-v2 --shape input_ids=1x128",
                    "ferrule bench model.onnx --shape batch_size=8 --threads 4 --json",
                    "ferrule bench model.onnx photo.jpg --profile --trace trace.json"},
-      .options =
-          {model_argument(arguments->model),
-           {"--shape", "NAME=1x128", "An input's shape or a dimension's size; may be repeated",
-            [arguments](const std::string& text) {
-              arguments->shapes.push_back(parse_shape_request(text));
-            },
-            Option::kRepeated},
-           {"--profile", "", "Show time and GFLOP/s by node and by operator",
-            set_flag(arguments->profile)},
-           {"--trace", "FILE", "Save a trace that Perfetto opens", set_text(arguments->trace)},
-           {"--seconds", "S", "How long to keep running (default: 2)",
-            [arguments](const std::string& text) { arguments->seconds = parse_seconds(text); }},
-           {"--runs", "N", "Time exactly N runs instead", set_integer(arguments->runs, 1)},
-           {"--warmup", "N", "Untimed runs after the first (default: 3)",
-            set_integer(arguments->warmup, 0)},
-           {"--seed", "N", "Seeds the made-up inputs (default: 0)",
-            set_integer(arguments->seed, 0, INT64_MAX)},
-           provider_option(arguments->providers)},
+      .options = {shape_option(arguments->shapes),
+                  {"--profile", "", "Show time and GFLOP/s by node and by operator",
+                   set_flag(arguments->profile)},
+                  {"--trace", "FILE", "Save a trace that Perfetto opens",
+                   set_text(arguments->trace)},
+                  {"--seconds", "S", "How long to keep running (default: 2)",
+                   [arguments](const std::string& text) {
+                     arguments->seconds = parse_seconds(text);
+                   }},
+                  {"--runs", "N", "Time exactly N runs instead", set_integer(arguments->runs, 1)},
+                  {"--warmup", "N", "Untimed runs after the first (default: 3)",
+                   set_integer(arguments->warmup, 0)},
+                  {"--seed", "N", "Seeds the made-up inputs (default: 0)",
+                   set_integer(arguments->seed, 0, INT64_MAX)}},
       .execute = [arguments](const CommonOptions& common) { return bench(*arguments, common); }};
+  add_model_options(command, arguments->model);
+  arguments->session.add_options(command);
   add_input_options(command, arguments->inputs);
   return command;
 }

@@ -8,5 +8,6 @@ namespace ferrule::cli {
 Command run_command();
 Command inspect_command();
 Command bench_command();
+Command explain_command();
 
 }  // namespace ferrule::cli

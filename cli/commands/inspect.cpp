@@ -126,12 +126,12 @@ void print_model(const std::string& name, const Json& model) {
   }
 }
 
-int inspect(const std::string& name, const CommonOptions& common) {
-  const Json model = parse_library_json(ModelFile(name).source().inspect_json());
+int inspect(const ModelArguments& arguments, const CommonOptions& common) {
+  const Json model = parse_library_json(ModelFile(arguments).source().inspect_json());
   if (common.json) {
     print_json(model);
   } else {
-    print_model(name, model);
+    print_model(arguments.name, model);
   }
   return model.at("problems").empty() ? kExitSuccess : kExitFailure;
 }
@@ -139,13 +139,15 @@ int inspect(const std::string& name, const CommonOptions& common) {
 }  // namespace
 
 Command inspect_command() {
-  const auto model = std::make_shared<std::string>();
-  return {.name = "inspect",
-          .summary = "Describe a model, and list everything that would stop it from running",
-          .examples = {"ferrule inspect model.onnx",
-                       "ferrule inspect hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --json"},
-          .options = {model_argument(*model)},
-          .execute = [model](const CommonOptions& common) { return inspect(*model, common); }};
+  const auto model = std::make_shared<ModelArguments>();
+  Command command{
+      .name = "inspect",
+      .summary = "Describe a model, and list everything that would stop it from running",
+      .examples = {"ferrule inspect model.onnx",
+                   "ferrule inspect hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --json"},
+      .execute = [model](const CommonOptions& common) { return inspect(*model, common); }};
+  add_model_options(command, *model);
+  return command;
 }
 
 }  // namespace ferrule::cli

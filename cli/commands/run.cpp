@@ -11,6 +11,7 @@
 #include "cli/core/failure.h"
 #include "cli/core/files.h"
 #include "cli/core/model.h"
+#include "cli/core/session_arguments.h"
 #include "cli/formats/labels.h"
 #include "cli/formats/npy.h"
 #include "cli/formats/npz.h"
@@ -24,9 +25,9 @@ namespace {
 constexpr size_t kDefaultClasses = 5;
 
 struct RunArguments {
-  std::string model;
+  ModelArguments model;
   InputArguments inputs;
-  std::vector<std::string> providers;
+  SessionArguments session;
   std::vector<std::string> selected;
   std::string destination;
   int64_t classes = 0;
@@ -92,7 +93,7 @@ int run(const RunArguments& arguments, const CommonOptions& common) {
   if (saves) {
     check_destination(arguments, common);
   }
-  const SessionOptions options = make_session_options(arguments.providers);
+  const SessionOptions options = arguments.session.make();
   const std::vector<std::string> labels =
       arguments.labels.empty() ? std::vector<std::string>() : read_labels(arguments.labels);
 
@@ -135,17 +136,17 @@ Command run_command() {
            "ferrule run model.onnx input_ids=ids.npy attention_mask=mask.npy -o out.npz",
            "ferrule run hf:Xenova/all-MiniLM-L6-v2 tokens.npz",
            "echo '{\"x\": [[1, 2, 3]]}' | ferrule run model.onnx - --json"},
-      .options = {model_argument(arguments->model),
-                  {"-o,--output", "OUT.npz", "Save the outputs for NumPy; one may go to OUT.npy",
+      .options = {{"-o,--output", "OUT.npz", "Save the outputs for NumPy; one may go to OUT.npy",
                    set_text(arguments->destination)},
                   {"--select", "NAME", "Give only this output; may be repeated",
                    append_text(arguments->selected), Option::kRepeated},
                   {"--classes", "N", "Show the N most likely classes",
                    set_integer(arguments->classes, 1)},
                   {"--labels", "FILE", "Their names: lines of text, a JSON list, or a config.json",
-                   set_text(arguments->labels)},
-                  provider_option(arguments->providers)},
+                   set_text(arguments->labels)}},
       .execute = [arguments](const CommonOptions& common) { return run(*arguments, common); }};
+  add_model_options(command, arguments->model);
+  arguments->session.add_options(command);
   add_input_options(command, arguments->inputs);
   return command;
 }

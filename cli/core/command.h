@@ -14,7 +14,8 @@ struct CommonOptions {
 };
 
 struct Option {
-  enum Count { kOptional, kRequired, kRepeated };
+  /// `kInOrder` may be repeated, and is taken where it stands among the others of its kind.
+  enum Count { kOptional, kRequired, kRepeated, kInOrder };
 
   std::string names;        ///< "-o,--output", or for a positional argument "MODEL".
   std::string placeholder;  ///< What the help calls the value. Empty for a flag.

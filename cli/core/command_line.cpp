@@ -35,7 +35,9 @@ void add_option(CLI::App& app, const Option& option) {
   const bool positional = !option.names.starts_with('-');
   if (!positional && option.placeholder.empty()) {
     const auto take = [take = option.take] { take(""); };
-    app.add_flag_callback(option.names, take, option.help)->group(option.group);
+    app.add_flag_callback(option.names, take, option.help)
+        ->group(option.group)
+        ->trigger_on_parse(option.count == Option::kInOrder);
     return;
   }
   const auto take_each = [option](const CLI::results_t& values) {
@@ -49,7 +51,7 @@ void add_option(CLI::App& app, const Option& option) {
   CLI::Option* added = app.add_option(option.names, CLI::callback_t(take_each), option.help);
   added->type_name(option.placeholder)->required(option.count == Option::kRequired);
   if (!positional) {
-    added->group(option.group)->take_all();
+    added->group(option.group)->take_all()->trigger_on_parse(option.count == Option::kInOrder);
   } else if (option.count == Option::kRepeated) {
     added->expected(1, -1)->allow_extra_args();
   }
@@ -86,7 +88,7 @@ std::string describe_missing_command(const CLI::App& app, const std::vector<Comm
 
 int dispatch(const std::vector<Command>& commands, int argc, const char* const* argv) {
   CommonOptions common;
-  CLI::App app("Runs, inspects and times ONNX models.", "ferrule");
+  CLI::App app("Runs, inspects, times and debugs ONNX models.", "ferrule");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.get_formatter()->label("Positionals", "Arguments");
   std::vector<std::string> examples;

@@ -22,23 +22,31 @@ void forward_log(void* /*user*/, ferrule_log_level level, const char* message) {
 
 }  // namespace
 
-Option model_argument(std::string& name) {
-  return {"MODEL", "", "An ONNX file, hf:OWNER/REPO[/FILE], or - for standard input",
-          set_text(name), Option::kRequired};
+void add_model_options(Command& command, ModelArguments& arguments) {
+  command.options.insert(
+      command.options.begin(),
+      {"MODEL", "", "An ONNX file, hf:OWNER/REPO[/FILE], or - for standard input",
+       set_text(arguments.name), Option::kRequired});
+  command.options.push_back({"--slice-from", "TENSOR",
+                             "Make this an input, in place of the model's; may be repeated",
+                             append_text(arguments.inputs), Option::kRepeated});
+  command.options.push_back({"--slice-to", "TENSOR", "The same for outputs",
+                             append_text(arguments.outputs), Option::kRepeated});
 }
 
-Option provider_option(std::vector<std::string>& providers) {
-  return {"--provider", "NAME", "Where to run: " + join(provider_names(), ", ") + " (default: cpu)",
-          append_text(providers), Option::kRepeated};
-}
-
-ModelFile::ModelFile(const std::string& name) {
-  const std::string path = locate(name);
+ModelFile::ModelFile(const ModelArguments& arguments) {
+  const std::string path = locate(arguments.name);
   if (is_stream(path)) {
     bytes_ = read_file(path);
     source_ = Source::from_memory(as_bytes(bytes_));
   } else {
     source_ = Source::from_path(path);
+  }
+  for (const std::string& name : arguments.inputs) {
+    source_.add_input(name);
+  }
+  for (const std::string& name : arguments.outputs) {
+    source_.add_output(name);
   }
 }
 
@@ -51,14 +59,6 @@ Environment make_environment(const CommonOptions& common) {
   report_detail(fmt::format("ferrule {}, {}, {}", version(), environment.instruction_set(),
                             counted(environment.threads(), "thread")));
   return environment;
-}
-
-SessionOptions make_session_options(const std::vector<std::string>& providers) {
-  SessionOptions options;
-  for (const std::string& provider : providers) {
-    options.add_provider(provider);
-  }
-  return options;
 }
 
 std::string describe_port(const ferrule_port& port) {

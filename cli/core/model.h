@@ -8,16 +8,20 @@
 
 namespace ferrule::cli {
 
-/// The MODEL argument.
-Option model_argument(std::string& name);
+/// MODEL, and the options that cut a slice of it.
+struct ModelArguments {
+  std::string name;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
 
-/// --provider
-Option provider_option(std::vector<std::string>& providers);
+/// Call it ahead of any other positional argument.
+void add_model_options(Command& command, ModelArguments& arguments);
 
 /// The model that an argument names: a path, "-", or "hf:OWNER/REPO[/FILE]".
 class ModelFile {
  public:
-  explicit ModelFile(const std::string& name);
+  explicit ModelFile(const ModelArguments& arguments);
   ModelFile(ModelFile&&) = delete;
 
   const Source& source() const { return source_; }
@@ -29,8 +33,6 @@ class ModelFile {
 
 /// An environment with the threads and the verbosity that the user asked for.
 Environment make_environment(const CommonOptions& common);
-
-SessionOptions make_session_options(const std::vector<std::string>& providers);
 
 /// "float32 [batch,3,224,224]"
 std::string describe_port(const ferrule_port& port);

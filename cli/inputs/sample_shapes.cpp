@@ -50,14 +50,20 @@ int64_t usual_size(const ferrule_port& port, int64_t axis) {
   return port.rank == 2 && is_integer(port.element_type) ? kUsualTokens : 1;
 }
 
-}  // namespace
-
 ShapeRequest parse_shape_request(const std::string& text) {
   const size_t equals = text.rfind('=');
   if (equals == std::string::npos || equals == 0) {
     fail_usage("\"{}\" is not INPUT=1x128 or DIMENSION=8", text);
   }
   return {text.substr(0, equals), parse_sizes(text.substr(equals + 1))};
+}
+
+}  // namespace
+
+Option shape_option(std::vector<ShapeRequest>& requests) {
+  return {"--shape", "NAME=1x128", "An input's shape or a dimension's size; may be repeated",
+          [&](const std::string& text) { requests.push_back(parse_shape_request(text)); },
+          Option::kRepeated};
 }
 
 SampleShapes::SampleShapes(Inputs& inputs, const std::vector<ShapeRequest>& requests) {

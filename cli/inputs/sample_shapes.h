@@ -15,8 +15,8 @@ struct ShapeRequest {
   std::vector<int64_t> sizes;
 };
 
-/// "input_ids=1x128" or "batch=8"
-ShapeRequest parse_shape_request(const std::string& text);
+/// --shape, which takes "input_ids=1x128" or "batch=8".
+Option shape_option(std::vector<ShapeRequest>& requests);
 
 /// Chooses shapes for the inputs that no file gave. Dimensions with one name get one size, which
 /// comes from a request, else from a file, else from what is usual for such a dimension.

@@ -226,9 +226,16 @@ FERRULE_API ferrule_status* ferrule_source_add_external_data(ferrule_source* sou
 FERRULE_API ferrule_status* ferrule_source_set_data_folder(ferrule_source* source,
                                                            const char* folder);
 
-/** Replaces the initializer called `name` with a copy of `tensor`, of the same type and shape. */
+/** Makes a copy of `tensor` the initializer called `name`. It replaces one of the same type and
+ * shape, or an input that it fits, or else defines a tensor that the model reads and does not have.
+ */
 FERRULE_API ferrule_status* ferrule_source_add_initializer(ferrule_source* source, const char* name,
                                                            const ferrule_value* tensor);
+
+/** These ask for a slice of the model: each makes any tensor of its main graph one more input or
+ * output. A slice has only those, or where none is named the model's own. */
+FERRULE_API ferrule_status* ferrule_source_add_input(ferrule_source* source, const char* name);
+FERRULE_API ferrule_status* ferrule_source_add_output(ferrule_source* source, const char* name);
 
 FERRULE_API void ferrule_source_release(ferrule_source* source);
 

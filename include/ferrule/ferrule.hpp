@@ -383,6 +383,12 @@ class Source : public client::Handle<ferrule_source, ferrule_source_release> {
     check(ferrule_source_add_initializer(get(), name.c_str(), tensor.get()));
   }
 
+  /// These ask for a slice of the model.
+  void add_input(const std::string& name) { check(ferrule_source_add_input(get(), name.c_str())); }
+  void add_output(const std::string& name) {
+    check(ferrule_source_add_output(get(), name.c_str()));
+  }
+
   /// Describes the model, whether or not it can run.
   std::string inspect_json() const {
     return client::take_text(client::create<char>(ferrule_source_inspect, get()));

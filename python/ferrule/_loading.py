@@ -69,6 +69,11 @@ def _source(model: str | bytes, options: SessionOptions) -> _native.Source:
         source.add_external_data(location, data)
     for name, value in options._initializers.items():
         source.add_initializer(name, to_native(value, name))
+    inputs, outputs = options._slice
+    for name in inputs:
+        source.add_input(name)
+    for name in outputs:
+        source.add_output(name)
     return source
 
 
@@ -99,8 +104,8 @@ def _save_copy(model: str | bytes, options: SessionOptions) -> None:
     path = Path(options.optimized_model_filepath)
     if path.suffix.lower() == ".ort":
         raise errors.unsupported("saving a model in the .ort format")
-    if options._initializers or options._dimensions or options._denotations:
-        raise errors.unsupported("optimized_model_filepath with added initializers or dimensions")
+    if options._initializers or options._dimensions or options._denotations or any(options._slice):
+        raise errors.unsupported("optimized_model_filepath with options that change the model")
     try:
         with replacing(path) as draft:
             draft.write_bytes(Path(model).read_bytes() if isinstance(model, str) else model)

@@ -81,6 +81,7 @@ class SessionOptions(_Options):
         "_external_files",
         "_initializers",
         "_providers",
+        "_slice",
     )
 
     intra_op_num_threads = _Option(0)
@@ -108,6 +109,7 @@ class SessionOptions(_Options):
         self._initializers: dict[str, OrtValue] = {}
         self._external_files: dict[str, memoryview] = {}
         self._providers: list[tuple[str, dict[Any, Any]]] = []
+        self._slice: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
         self._cancel_load = False
 
     def __copy__(self) -> "SessionOptions":
@@ -129,8 +131,14 @@ class SessionOptions(_Options):
         self._denotations[denotation] = operator.index(size)
 
     def add_initializer(self, name: str, value: OrtValue, /) -> None:
-        """Replaces the model's initializer of that name."""
+        """Replaces the initializer or input of that name, or defines a missing tensor."""
         self._initializers[name] = value
+
+    def set_slice(self, inputs: Sequence[str] = (), outputs: Sequence[str] = ()) -> None:
+        """Runs only what lies between these tensors. An empty list is the model's own."""
+        if isinstance(inputs, str) or isinstance(outputs, str):
+            raise TypeError("inputs and outputs must be lists of names")
+        self._slice = (tuple(inputs), tuple(outputs))
 
     def add_external_initializers(
         self, names: Sequence[str], values: Sequence[OrtValue], /

@@ -89,6 +89,8 @@ void bind_source(nb::module_& module) {
           nb::keep_alive<1, 3>())
       .def("set_data_folder",
            [](Source& self, nb::handle folder) { self.set_data_folder(name_of(folder)); })
+      .def("add_input", [](Source& self, nb::handle name) { self.add_input(name_of(name)); })
+      .def("add_output", [](Source& self, nb::handle name) { self.add_output(name_of(name)); })
       .def("add_initializer", [](Source& self, nb::handle name, const Value& tensor) {
         self.add_initializer(name_of(name), tensor);
       });

@@ -41,6 +41,16 @@ ferrule_status* ferrule_source_add_initializer(ferrule_source* source, const cha
   });
 }
 
+ferrule_status* ferrule_source_add_input(ferrule_source* source, const char* name) {
+  return guarded(
+      [&] { required(source, "source").source.inputs.push_back(required_text(name, "name")); });
+}
+
+ferrule_status* ferrule_source_add_output(ferrule_source* source, const char* name) {
+  return guarded(
+      [&] { required(source, "source").source.outputs.push_back(required_text(name, "name")); });
+}
+
 void ferrule_source_release(ferrule_source* source) {
   delete source;
 }

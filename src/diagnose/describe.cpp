@@ -6,6 +6,7 @@
 #include "ops/prepare.h"
 #include "ops/registry.h"
 #include "runtime/ports.h"
+#include "runtime/reading.h"
 
 namespace ferrule {
 namespace {
@@ -91,7 +92,7 @@ std::string describe_metadata(const Metadata& metadata) {
 std::string inspect_model(const Source& source) {
   Team team;
   Problems problems;
-  Model model = read_model(source, team, problems, is_operator);
+  Model model = read_slice(source, team, problems);
   Census census;
   census.add(model.graph);
   for (const Port& input : model.inputs) {

@@ -1,7 +1,6 @@
 #include "onnx/parser.h"
 
 #include <algorithm>
-#include <set>
 
 #include "onnx/attribute_fields.h"
 #include "onnx/limits.h"
@@ -294,16 +293,6 @@ ModelProto parse_model(Extent message, const Replacements& replacements, TensorL
   model.metadata.graph_description = model.graph.description;
   for (const Extent function : functions) {
     parser.parse_function(function, model, place);
-  }
-
-  std::set<std::string_view> initializers;
-  for (const Initializer& initializer : model.graph.initializers) {
-    initializers.insert(initializer.name);
-  }
-  for (const auto& [name, tensor] : replacements) {
-    if (!initializers.contains(name)) {
-      place.report(text("there is no initializer \"{}\" to replace", name));
-    }
   }
   return std::move(model);
 }

@@ -1,6 +1,7 @@
 #include "onnx/reader.h"
 
 #include "base/file.h"
+#include "onnx/amendments.h"
 #include "onnx/foreign.h"
 #include "onnx/linker.h"
 #include "onnx/parser.h"
@@ -26,15 +27,20 @@ Error explain_invalid(const Error& error, Contents& contents, const std::string&
 
 }  // namespace
 
-Model read_model(const Source& source, Team& team, Problems& problems, IsBuiltIn is_built_in) {
+Model read_model(const Source& source, Team& team, Problems& problems, IsBuiltIn is_built_in,
+                 std::vector<Port>* annotations) {
   Contents contents = source.path ? Contents(*source.path) : Contents(source.bytes);
   const std::string subject = source.path ? text("\"{}\"", *source.path) : "the data";
   try {
     const onnx::Place place(problems);
     onnx::TensorLoader loader(source, team);
-    const onnx::ModelProto proto =
+    onnx::ModelProto proto =
         onnx::parse_model({&contents, 0, contents.size()}, source.initializers, loader, place);
     loader.finish();
+    onnx::add_initializers(proto.graph, source, place);
+    if (annotations != nullptr) {
+      *annotations = onnx::read_annotations({&contents, 0, contents.size()}, source.inputs);
+    }
     return onnx::link_model(proto, is_built_in, place);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kInvalidFile) {

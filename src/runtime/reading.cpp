@@ -2,6 +2,7 @@
 
 #include "ops/prepare.h"
 #include "ops/registry.h"
+#include "runtime/slice.h"
 
 namespace ferrule {
 namespace {
@@ -24,10 +25,19 @@ void seed_random_nodes(Graph& graph, int64_t& seed) {
 
 }  // namespace
 
+Model read_slice(const Source& source, Team& team, Problems& problems) {
+  std::vector<Port> annotations;
+  Model model = read_model(source, team, problems, is_operator, &annotations);
+  if (problems.all().empty() && !(source.inputs.empty() && source.outputs.empty())) {
+    slice_model(model, annotations, source.inputs, source.outputs);
+  }
+  return model;
+}
+
 Model read_and_prepare(const Source& source, const SessionOptions& options, Team& team,
                        FunctionRef<void(Model&)> as_read) {
   Problems problems;
-  Model model = read_model(source, team, problems, is_operator);
+  Model model = read_slice(source, team, problems);
   if (problems.all().empty()) {
     as_read(model);
   }

@@ -7,6 +7,9 @@
 
 namespace ferrule {
 
+/// As `read_model`, for the part of the model that the source asks for.
+Model read_slice(const Source& source, Team& team, Problems& problems);
+
 /// Reads a model, applies the options that change what it means, and prepares it. `as_read` sees it
 /// first, while it still has the file's nodes and names.
 Model read_and_prepare(const Source& source, const SessionOptions& options, Team& team,
