@@ -8,3 +8,5 @@ ferrule_group_by_folder(unit_tests)
 target_compile_options(unit_tests PRIVATE -O1)
 target_link_libraries(unit_tests PRIVATE ${layers} ferrule GTest::gtest_main)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+
+add_subdirectory(providers/testing)
