@@ -22,7 +22,7 @@ set_target_properties(ferrule_python PROPERTIES
 # Links to the sources make <build>/python an import path, on which edits need no rebuild.
 file(MAKE_DIRECTORY ${staged_package})
 file(GLOB entries CONFIGURE_DEPENDS ferrule/*.py ferrule/*.pyi ferrule/py.typed)
-foreach(entry ${entries} ferrule/capi ferrule/compat)
+foreach(entry ${entries} ferrule/capi ferrule/compat ferrule/genai)
   get_filename_component(name ${entry} NAME)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ferrule/${name} ${staged_package}/${name} SYMBOLIC)
 endforeach()

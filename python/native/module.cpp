@@ -10,6 +10,7 @@
 #include "ferrule/ferrule.hpp"
 #include "interpreter.h"
 #include "run.h"
+#include "text.h"
 #include "values.h"
 
 namespace ferrule::python {
@@ -196,6 +197,7 @@ NB_MODULE(_native, module) {
   bind_source(module);
   bind_options(module);
   bind_session(module);
+  bind_text(module);
 }
 
 }  // namespace ferrule::python

@@ -1,0 +1,26 @@
+#include "text/jinja/arguments.h"
+
+namespace ferrule::jinja {
+
+std::vector<std::optional<Value>> Arguments::match(std::span<const std::string_view> names) const {
+  require(positional.size() <= names.size(), "expected at most {} arguments, got {}", names.size(),
+          positional.size());
+  std::vector<std::optional<Value>> values(positional.begin(), positional.end());
+  values.resize(names.size());
+  for (const auto& [name, value] : named) {
+    spend(names.size());
+    const size_t position = std::find(names.begin(), names.end(), name) - names.begin();
+    require(position < names.size(), "there is no parameter \"{}\"", name);
+    require(!values[position], "the argument \"{}\" is given twice", name);
+    values[position] = value;
+  }
+  return values;
+}
+
+const Builtin* find_builtin(std::span<const Builtin> table, std::string_view name) {
+  const auto found = std::find_if(table.begin(), table.end(),
+                                  [&](const Builtin& builtin) { return builtin.name == name; });
+  return found != table.end() ? &*found : nullptr;
+}
+
+}  // namespace ferrule::jinja
