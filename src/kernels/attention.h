@@ -22,7 +22,8 @@ struct HeadsView {
   }
 };
 
-/// output = softmax(scale * query * transpose(key) + mask) * value, for each batch entry and head.
+/// output = softmax(cap(scale * query * transpose(key)) + mask) * value, for each batch entry and
+/// head.
 ///
 /// The mask is added in float32 as a graph would add it: a row masked wholly with the lowest float
 /// attends evenly, and one masked wholly with -infinity gives NaN. `causal` and `key_lengths` take
@@ -41,8 +42,11 @@ struct Attention {
   HeadsView<const float> mask;   ///< [batch, heads, queries, keys]; null data for none.
   HeadsView<float> output;       ///< [batch, heads, queries, value_size]
   float scale = 1;
+  float softcap = 0;    ///< If positive, cap(x) is softcap * tanh(x / softcap).
   bool causal = false;  ///< Query i sees only the keys up to and including i + causal_offset.
   int64_t causal_offset = 0;
+  bool offset_from_length = false;  ///< A batch entry's valid keys are added to the offset.
+  int64_t window = 0;  ///< If positive, a causal query sees only this many keys, its own included.
   /// How many keys of each batch entry are valid, or null if all are. Values are clamped to
   /// [0, keys]. The keys, values and mask beyond them are never read.
   const int64_t* key_lengths = nullptr;

@@ -47,8 +47,11 @@ class Attention final : public Kernel {
         .mask = view_of<const float>(mask),
         .output = view_of<float>(output),
         .scale = settings_.scale,
+        .softcap = settings_.softcap,
         .causal = settings_.causal != AttentionSettings::Causal::kNone,
-        .causal_offset = settings_.causal_offset(output.sizes[2], key.sizes[2]),
+        .causal_offset = settings_.causal_offset(output.sizes[2], key.sizes[2], 0),
+        .offset_from_length = settings_.causal == AttentionSettings::Causal::kFromLength,
+        .window = settings_.window,
         .zero_masked_rows = settings_.zero_masked_rows,
         .zero_nan_rows = settings_.zero_nan_rows,
         .replacing_mask = settings_.mask_replaces ? std::optional(kAbsorbsAnyScore) : std::nullopt};

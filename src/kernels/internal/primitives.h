@@ -99,6 +99,17 @@ struct SoftmaxState {
   float sum;
 };
 
+/// One query for each of some heads, and some keys or values that all of those heads read.
+struct SharedKeys {
+  int64_t heads = 0;
+  int64_t count = 0;
+  int64_t size = 0;  ///< Of a key or a value.
+  const float* rows = nullptr;
+  int64_t row_stride = 0;
+  float* scores = nullptr;  ///< [heads, count]. Scoring needs room for a multiple of 8 keys.
+  int64_t score_stride = 0;
+};
+
 struct Primitives {
   int lanes;
   int panel_width;
@@ -140,6 +151,11 @@ struct Primitives {
   /// Turns a block of scores, plus the mask if there is one, into exp(score - running maximum).
   /// Returns the factor that brings what was summed from earlier blocks to the new maximum.
   float (*softmax_step)(float* scores, const float* mask, int64_t count, SoftmaxState& state);
+  /// Sets the scores to `scale` times the products of the heads' queries and the keys.
+  void (*score_keys)(const SharedKeys& keys, const float* queries, int64_t query_stride,
+                     float scale);
+  /// Sets each head's output to the sum of the values, weighted by its scores.
+  void (*mix_values)(const SharedKeys& values, float* outputs, int64_t output_stride);
   /// Layer norm if `centre`, and otherwise RMS norm.
   void (*normalize)(const float* input, int64_t count, bool centre, float epsilon,
                     const float* scale, const float* bias, float* output);

@@ -5,6 +5,7 @@
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/quantization.h"
 #include "kernels/simd/rows.h"
+#include "kernels/simd/shared_keys.h"
 #include "kernels/simd/transposition.h"
 #include "kernels/simd/windows.h"
 #include "kernels/simd/winograd.h"
@@ -33,6 +34,8 @@ extern constinit const Primitives kPrimitives = {
     .rescale = rescale,
     .softmax = softmax,
     .softmax_step = softmax_step,
+    .score_keys = score_keys,
+    .mix_values = mix_values,
     .normalize = normalize,
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "ops/linear/product.h"
 #include "ops/operator.h"
 
 namespace ferrule {
@@ -14,14 +15,19 @@ namespace ferrule {
 AttentionSettings::AttentionSettings(const Attributes& attributes)
     : scale(attributes.real("scale", 1)),
       grouped(attributes.flag("grouped")),
-      causal(attributes.choice<Causal>("causal", {"none", "start", "end"})),
+      causal(attributes.choice<Causal>("causal", {"none", "start", "end", "length"})),
+      window(attributes.integer("window", 0)),
+      softcap(attributes.real("softcap", 0)),
       zero_masked_rows(attributes.flag("zero_masked_rows")),
       zero_nan_rows(attributes.flag("zero_nan_rows")),
       mask_replaces(attributes.flag("mask_replaces")),
       query_rows_first(attributes.flag("query_rows_first")),
       key_rows_first(attributes.flag("key_rows_first")),
       value_rows_first(attributes.flag("value_rows_first")),
-      output_rows_first(attributes.flag("output_rows_first")) {}
+      output_rows_first(attributes.flag("output_rows_first")) {
+  require(window == 0 || (window > 0 && causal != Causal::kNone),
+          "a window must be positive and causal, but is {}", window);
+}
 
 HeadAxes::HeadAxes(const Shape& shape, bool rows_first)
     : sizes(4 - shape.size(), 1), strides(broadcast_strides(shape, 4)) {
@@ -65,8 +71,9 @@ class Rows {
           std::vector<T> weights;
           for (int64_t row = begin; row < end; ++row) {
             const Place at{row / queries / heads, row / queries % heads, row % queries};
-            score(at, weights);
-            mix(at, weights);
+            const IndexRange keys = visible_keys(at);
+            score(at, keys, weights);
+            mix(at, keys, weights);
           }
         });
   }
@@ -83,38 +90,46 @@ class Rows {
     return node_.input(input).template data<T>() + axes.offset(at.batch, head, row);
   }
 
-  int64_t visible_keys(const Place& at) const {
+  IndexRange visible_keys(const Place& at) const {
     const int64_t keys = value_.sizes[2];
-    int64_t visible = keys;
+    int64_t length = keys;
     if (node_.has_input(In::kKeyLengths)) {
-      visible = node_.input(In::kKeyLengths).template data<int64_t>()[at.batch];
+      const int64_t* lengths = node_.input(In::kKeyLengths).template data<int64_t>();
+      length = std::clamp<int64_t>(lengths[at.batch], 0, keys);
     }
-    if (settings_.causal != AttentionSettings::Causal::kNone) {
-      visible = std::min(visible, at.query + settings_.causal_offset(output_.sizes[2], keys) + 1);
+    if (settings_.causal == AttentionSettings::Causal::kNone) {
+      return {0, length};
     }
-    return std::clamp<int64_t>(visible, 0, keys);
+    const int64_t after = at.query + settings_.causal_offset(output_.sizes[2], keys, length) + 1;
+    const bool slides = settings_.window > 0 && after > settings_.window;
+    return {slides ? std::min(after - settings_.window, length) : 0,
+            std::clamp<int64_t>(after, 0, length)};
   }
 
-  void score(const Place& at, std::vector<T>& scores) const {
-    scores.resize(visible_keys(at));
+  void score(const Place& at, IndexRange keys, std::vector<T>& scores) const {
+    scores.resize(keys.size());
     const T* query =
         node_.input(In::kQuery).template data<T>() + query_.offset(at.batch, at.head, at.query);
     const T* mask = node_.has_input(In::kMask) ? node_.input(In::kMask).template data<T>() +
                                                      mask_.offset(at.batch, at.head, at.query)
                                                : nullptr;
-    for (int64_t index = 0; index < std::ssize(scores); ++index) {
+    for (int64_t index = keys.begin; index < keys.end; ++index) {
       const T* key = key_row(In::kKey, key_, at, index);
       T sum = 0;
       for (int64_t column = 0; column < key_.sizes[3]; ++column) {
         sum += query[column] * key[column];
       }
+      sum *= settings_.scale;
+      if (settings_.softcap > 0) {
+        sum = settings_.softcap * std::tanh(sum / settings_.softcap);
+      }
       const T added = mask != nullptr ? mask[index * mask_.strides[3]] : 0;
       const bool replaced = settings_.mask_replaces && added <= kAbsorbsAnyScore;
-      scores[index] = replaced ? added : sum * settings_.scale + added;
+      scores[index - keys.begin] = replaced ? added : sum + added;
     }
   }
 
-  void mix(const Place& at, std::vector<T>& scores) const {
+  void mix(const Place& at, IndexRange keys, std::vector<T>& scores) const {
     constexpr T kMasked = -std::numeric_limits<T>::infinity();
     const int64_t size = output_.sizes[3];
     T* output = node_.output(0).template data<T>() + output_.offset(at.batch, at.head, at.query);
@@ -133,7 +148,7 @@ class Rows {
       return;
     }
     for (int64_t index = 0; index < std::ssize(scores); ++index) {
-      const T* value = key_row(In::kValue, value_, at, index);
+      const T* value = key_row(In::kValue, value_, at, keys.begin + index);
       const auto weight = static_cast<T>(scores[index] / total);
       for (int64_t column = 0; column < size; ++column) {
         output[column] += weight * value[column];

@@ -7,7 +7,7 @@
 
 // ferrule.Attention, version 1: the one form that all attention takes inside Ferrule.
 //
-//     output = softmax(scale * query * transpose(key) + mask) * value
+//     output = softmax(cap(scale * query * transpose(key)) + mask) * value
 //
 // Inputs
 //   query, key, value  Rank 4: [batch, heads, rows, size], or [batch, rows, heads, size] where the
@@ -20,7 +20,11 @@
 //   scale              1 by default.
 //   grouped            Query head h reads key head h / (heads / key heads). Without it, heads
 //                      broadcast, as batches always do.
-//   causal             "none"; "start": query i sees keys 0 to i; "end": the last query sees all.
+//   causal             "none", or where the queries stand among the keys. A query sees the keys up
+//                      to its own position. "start": query i is at i. "end": the last query is at
+//                      the last key. "length": it is at the last key that `key_lengths` leaves.
+//   window             If positive, a causal query sees only this many keys, its own included.
+//   softcap            If positive, cap(x) is softcap * tanh(x / softcap). Otherwise it is x.
 //   zero_masked_rows   A row whose scores are all -infinity gives zeros rather than NaN. A query
 //                      that `causal` or `key_lengths` leave no key always gives zeros.
 //   zero_nan_rows      Any row whose softmax is NaN gives zeros.
@@ -37,13 +41,15 @@ struct AttentionInput {
 };
 
 struct AttentionSettings {
-  enum class Causal { kNone, kFromStart, kFromEnd };
+  enum class Causal { kNone, kFromStart, kFromEnd, kFromLength };
 
   explicit AttentionSettings(const Attributes& attributes);
 
   float scale;
   bool grouped;
   Causal causal;
+  int64_t window;
+  float softcap;
   bool zero_masked_rows;
   bool zero_nan_rows;
   bool mask_replaces;
@@ -52,8 +58,11 @@ struct AttentionSettings {
   bool value_rows_first;
   bool output_rows_first;
 
-  /// Query i sees the keys up to and including i plus this, if attention is causal.
-  int64_t causal_offset(int64_t queries, int64_t keys) const {
+  /// Where the first query stands, if attention is causal. `length` keys of `keys` are valid.
+  int64_t causal_offset(int64_t queries, int64_t keys, int64_t length) const {
+    if (causal == Causal::kFromLength) {
+      return length - queries;
+    }
     return causal == Causal::kFromEnd ? keys - queries : 0;
   }
 };

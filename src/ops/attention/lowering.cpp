@@ -165,6 +165,12 @@ Heads AttentionSteps::attend(AttentionCall call) {
       attributes.set(name, int64_t{1});
     }
   }
+  if (call.window > 0) {
+    attributes.set("window", call.window);
+  }
+  if (call.softcap > 0) {
+    attributes.set("softcap", call.softcap);
+  }
   Value* value = builder_.cast(call.value.value, call.query.value->type.element);
   return {builder_.add("ferrule.Attention",
                        {call.query.value, call.key.value, value, call.mask, call.key_lengths},

@@ -29,6 +29,8 @@ struct AttentionCall {
   /// By default, one over the root of the head size.
   std::optional<float> scale;
   std::string causal = "none";
+  int64_t window = 0;
+  float softcap = 0;
   bool grouped = false;
   bool zero_masked_rows = false;
 };

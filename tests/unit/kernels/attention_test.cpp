@@ -13,19 +13,24 @@ void plain_row(const Attention& problem, int64_t batch, int64_t head, int64_t qu
   const int64_t key_head = head * problem.key_heads / problem.heads;
   std::vector<double> weights;
   double max = -INFINITY;
-  for (int64_t key = 0; key < problem.keys; ++key) {
-    if ((problem.causal && key > query + problem.causal_offset) ||
-        (problem.key_lengths != nullptr && key >= problem.key_lengths[batch])) {
-      break;
-    }
+  const int64_t length = problem.key_lengths != nullptr
+                             ? std::clamp<int64_t>(problem.key_lengths[batch], 0, problem.keys)
+                             : problem.keys;
+  const int64_t own = query + problem.causal_offset + (problem.offset_from_length ? length : 0);
+  const int64_t first =
+      problem.causal && problem.window > 0 ? std::max<int64_t>(own - problem.window + 1, 0) : 0;
+  for (int64_t key = first; key < length && (!problem.causal || key <= own); ++key) {
     double score = 0;
     for (int64_t i = 0; i < problem.head_size; ++i) {
       score += static_cast<double>(problem.query.row(batch, head, query)[i]) *
                problem.key.row(batch, key_head, key)[i];
     }
+    score *= problem.scale;
+    if (problem.softcap > 0) {
+      score = problem.softcap * std::tanh(score / problem.softcap);
+    }
     const bool has_mask = problem.mask.data != nullptr;
-    weights.push_back(score * problem.scale +
-                      (has_mask ? problem.mask.row(batch, head, query)[key] : 0));
+    weights.push_back(score + (has_mask ? problem.mask.row(batch, head, query)[key] : 0));
     max = std::max(max, weights.back());
   }
   std::fill_n(output, problem.value_size, 0);
@@ -39,7 +44,7 @@ void plain_row(const Attention& problem, int64_t batch, int64_t head, int64_t qu
   }
   for (size_t key = 0; key < weights.size(); ++key) {
     for (int64_t i = 0; i < problem.value_size; ++i) {
-      output[i] += weights[key] / sum * problem.value.row(batch, key_head, key)[i];
+      output[i] += weights[key] / sum * problem.value.row(batch, key_head, first + key)[i];
     }
   }
 }
@@ -68,19 +73,23 @@ std::vector<float> random_mask(Dice& dice, int64_t rows, int64_t keys) {
 
 TEST(Attention, MatchesTheDefinitionOnRandomShapesLayoutsAndMasks) {
   Dice dice(16);
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < 160; ++trial) {
     SCOPED_TRACE(trial);
     Attention problem{.batch = dice.size(1, 3),
                       .key_heads = dice.between(1, 2),
-                      .queries = trial == 0 ? 400 : dice.size(20, 90),
+                      .queries = trial % 3 == 1 ? 1 : (trial % 81 == 0 ? 400 : dice.size(20, 90)),
                       .keys = dice.size(40, 700),
                       .head_size = dice.size(20, 70),
                       .value_size = dice.size(20, 70),
                       .scale = 0.7F,
-                      .causal = dice.one_in(3),
+                      .softcap = dice.one_in(4) ? 1.5F : 0,
+                      .causal = dice.one_in(2),
+                      .offset_from_length = dice.one_in(2),
+                      .window = dice.one_in(2) ? dice.size(30, 300) : 0,
                       .zero_masked_rows = dice.one_in(2)};
-    problem.heads = problem.key_heads * dice.between(1, 2);
-    problem.causal_offset = dice.between(-3, problem.keys);
+    problem.heads = problem.key_heads * dice.between(1, 3);
+    problem.causal_offset =
+        problem.offset_from_length ? -problem.queries : dice.between(-3, problem.keys);
     const int64_t query_rows = problem.batch * problem.heads * problem.queries;
     const int64_t key_rows = problem.batch * problem.key_heads * problem.keys;
     const Fenced query(dice.floats(query_rows * problem.head_size));
