@@ -1,9 +1,7 @@
 #include "api/environment.h"
 
-#include <algorithm>
-#include <cstring>
-
 #include "api/boundary.h"
+#include "api/sized_struct.h"
 #include "diagnose/describe.h"
 #include "kernels/kernels.h"
 #include "runtime/providers.h"
@@ -35,16 +33,7 @@ ferrule_status* ferrule_describe_operators(char** json) {
 ferrule_status* ferrule_env_create(const ferrule_env_options* options, ferrule_env** env) {
   return guarded([&] {
     ferrule_env*& result = required(env, "env");
-    ferrule_env_options known{};
-    if (options != nullptr) {
-      const auto bytes = required_bytes(options, options->struct_size);
-      require(bytes.size() >= sizeof(size_t), "set struct_size to sizeof(ferrule_env_options)");
-      const size_t shared = std::min(bytes.size(), sizeof(known));
-      require(
-          std::ranges::all_of(bytes.subspan(shared), [](std::byte b) { return b == std::byte(); }),
-          "an option of the environment is set that is newer than this library");
-      std::memcpy(&known, options, shared);
-    }
+    const auto known = read_sized_struct(options, "ferrule_env_options");
     result = new ferrule_env{std::make_shared<Environment>(known.threads),
                              std::string(kernels::active_kernels().name)};
   });
