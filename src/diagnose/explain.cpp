@@ -145,8 +145,8 @@ class Explainer {
   }
 
   const std::string* refusal(size_t index, size_t offload) const {
-    const std::string& reason = compiled_.report().reasons[offload][index];
-    return compiled_.report().falls_back(index, offload) && !reason.empty() ? &reason : nullptr;
+    const PlacementReport& report = compiled_.report();
+    return report.falls_back(index, offload) ? &report.reasons[offload][index] : nullptr;
   }
 
   Json node_json(size_t index) const {

@@ -197,9 +197,7 @@ bool Placer::claim(Graph& graph, Reasons& reasons, size_t provider) {
   }
   // A node of the file that was expanded into several is offloaded whole or not at all.
   for (Node* node : offered) {
-    if (is_marked(*node, reasons)) {
-      note_reason(reasons, *node, "it was merged with a node that falls back");
-    } else {
+    if (!is_marked(*node, reasons)) {
       node->provider = provider;
     }
   }

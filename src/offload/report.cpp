@@ -151,6 +151,14 @@ PlacementReport report_on(Placement& placement, size_t file_node_count) {
       }
     }
   });
+  for (size_t provider = 0; provider < report.reasons.size(); ++provider) {
+    for (size_t node = 0; node < file_node_count; ++node) {
+      if (std::string& reason = report.reasons[provider][node];
+          reason.empty() && report.falls_back(node, provider)) {
+        reason = "it was merged with a node that falls back";
+      }
+    }
+  }
   return report;
 }
 

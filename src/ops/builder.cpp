@@ -113,7 +113,10 @@ void Builder::commit_and_absorb(Value* result) {
     candidates.pop_back();
     Node* producer = value != nullptr ? value->producer() : nullptr;
     if (producer != nullptr && !producer->is_used()) {
-      merge_origins(origins, std::move(producer->origins));
+      // What only gave sizes is dropped: none of its work is taken over.
+      if (!value->contents) {
+        merge_origins(origins, std::move(producer->origins));
+      }
       candidates.insert(candidates.end(), producer->inputs().begin(), producer->inputs().end());
       graph_.erase(*producer);
     }
