@@ -114,6 +114,10 @@ std::vector<InputEntry> entries_of(std::string bytes, const std::string& extensi
 
 }  // namespace
 
+bool is_unnamed(const InputEntry& entry) {
+  return entry.key.empty() || (entry.key.starts_with("arr_") && to_integer(entry.key.substr(4)));
+}
+
 std::vector<InputEntry> open_input_file(const std::string& path, const ferrule_port* target,
                                         const ImageArguments& image) {
   std::string bytes = read_file(locate(path));

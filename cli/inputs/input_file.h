@@ -17,6 +17,9 @@ struct InputEntry {
   std::function<Value(const ferrule_port&)> read;
 };
 
+/// `numpy.savez` calls the arrays that it is given without names arr_0, arr_1 and so on.
+bool is_unnamed(const InputEntry& entry);
+
 /// Opens a .npy, .npz, .pb, JSON or image file, telling which by its content or else its
 /// extension. `target` is the input that the user gave the file to, or null.
 std::vector<InputEntry> open_input_file(const std::string& path, const ferrule_port* target,

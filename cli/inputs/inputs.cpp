@@ -63,11 +63,6 @@ const InputEntry& choose_entry(const std::vector<InputEntry>& entries, const Fil
        keys.empty() ? "none" : join(keys, ", "));
 }
 
-/// `numpy.savez` calls the arrays that it is given without names arr_0, arr_1 and so on.
-bool is_unnamed(const InputEntry& entry) {
-  return entry.key.empty() || (entry.key.starts_with("arr_") && to_integer(entry.key.substr(4)));
-}
-
 void give_in_order(Inputs& inputs, const std::vector<InputEntry>& entries) {
   const std::span<Input> all = inputs.all();
   for (const InputEntry& entry : entries) {

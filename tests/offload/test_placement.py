@@ -312,3 +312,15 @@ def test_a_provider_is_not_troubled_with_empty_results(provider):
     session = checked(chain("Relu", "Tanh", symbolic=True), {"x": X[:0]}, provider())
     assert partitions(session) == [[0, 1]]
     assert provider.counts()["runs"] == 0
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_a_provider_knows_the_sizes_that_a_loop_keeps(grows):
+    turn = [make_node("MatMul", ["state", "w"], ["a"])]
+    turn.append(make_node("Concat", ["a", "x"] if grows else ["a"], ["next"], axis=0))
+    constants = {"true": np.array(True), "w": np.eye(4, dtype=np.float32)[::-1]}
+    feeds = {"x": X, "turns": np.array(3)}
+    model = make_model([loop(turn, "turns", "x", "y")], feeds, constants=constants)
+    # The example provider takes a product only if it knows that both operands are matrices.
+    session = checked(model, feeds, "example")
+    assert [part["graph"] for part in session.explain()["partitions"]] == ["0/body"]

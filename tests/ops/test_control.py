@@ -134,6 +134,16 @@ def test_carried_values_may_swap_places():
     check(nodes, {"n": np.int64(3), "a": X, "b": X[0]}, [X[0], X], outputs=("y", "z"))
 
 
+@pytest.mark.parametrize("count", [2, 7])
+def test_a_change_of_shape_may_take_many_turns_to_reach_a_carried_value(count):
+    """Each turn hands the values one place on, and only the last is longer than the others."""
+    names = [f"v{index}" for index in range(count)]
+    each = body(["i", "c", *names], ["c", *names[1:], "v0", "size"], node("Size", "v0", "size"))
+    feeds = {f"x{index}": np.zeros(1 + (index == count - 1), np.float32) for index in range(count)}
+    loop = make_node("Loop", ["n", "", *feeds], [*[""] * count, "y"], body=each)
+    check([loop], {"n": np.int64(count), **feeds}, [ints(*[1] * (count - 1), 2)])
+
+
 def test_a_body_may_declare_its_turn_as_a_list():
     turn = helper.make_tensor_value_info("i", TensorProto.INT64, [1])
     each = body([turn, "c", "v"], ["c", "longer"], node("Concat", "v i", "longer", axis=0))

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -67,6 +70,61 @@ class If final : public Operator {
   size_t else_;
 };
 
+/// Finds what a loop's carried values keep of their first shapes from turn to turn. It assumes that
+/// they keep all, and takes back what the body's results contradict: the rest holds by induction.
+/// What was taken back stays so, or nested loops would take exponential time.
+class CarriedShapes {
+ public:
+  void assume(const InferContext& node, std::span<Type> carried) {
+    varying_.resize(carried.size());
+    for (size_t index = 0; index < carried.size(); ++index) {
+      std::optional<Dims>& shape = (carried[index] = node.input(2 + index)).shape;
+      // The body is lowered when it is first inferred, which no guess may influence.
+      if (!is_prepared_ || setbacks_ >= kMostSetbacks || varying_[index].rank) {
+        shape.reset();
+      }
+      for (size_t axis = 0; shape && axis < shape->size(); ++axis) {
+        (*shape)[axis] = varying_[index].axes[axis] ? Dim::unknown() : (*shape)[axis];
+      }
+    }
+    is_prepared_ = true;
+  }
+
+  /// `results` are all of the body's, from its condition on.
+  bool holds(std::span<const Type> carried, std::span<const Type> results) {
+    bool all_hold = true;
+    for (size_t index = 0; index < carried.size() && index + 1 < results.size(); ++index) {
+      const std::optional<Dims>& before = carried[index].shape;
+      const std::optional<Dims>& after = results[1 + index].shape;
+      if (before && (!after || after->size() != before->size())) {
+        varying_[index].rank = true;
+        all_hold = false;
+        continue;
+      }
+      for (size_t axis = 0; before && axis < before->size(); ++axis) {
+        if (!varying_[index].axes[axis] && (*before)[axis] != (*after)[axis]) {
+          varying_[index].axes[axis] = true;
+          all_hold = false;
+        }
+      }
+    }
+    setbacks_ += all_hold ? 0 : 1;
+    return all_hold;
+  }
+
+ private:
+  static constexpr int kMostSetbacks = 4;
+
+  struct Varying {
+    bool rank = false;
+    std::bitset<kMostDimensions> axes;
+  };
+
+  std::vector<Varying> varying_;
+  bool is_prepared_ = false;
+  int setbacks_ = 0;
+};
+
 /// The body takes the turn's number, the condition and the carried values. It gives the condition,
 /// the carried values, and the results that are stacked.
 class Loop final : public Operator {
@@ -79,11 +137,12 @@ class Loop final : public Operator {
   void infer(InferContext& node) const override {
     std::vector<Type> inputs = {{ElementType::kInt64, to_dims(turn_shape_)},
                                 {ElementType::kBool, to_dims(condition_shape_)}};
-    for (size_t index = 2; index < node.input_count(); ++index) {
-      inputs.push_back(node.input(index));
-      inputs.back().shape.reset();  // It may change from turn to turn.
-    }
-    const std::vector<Type> results = node.bodies().infer(body_, inputs);
+    inputs.resize(std::max<size_t>(node.input_count(), 2));
+    std::vector<Type> results;
+    do {
+      carried_.assume(node, std::span(inputs).subspan(2));
+      results = node.bodies().infer(body_, inputs);
+    } while (!carried_.holds(std::span(inputs).subspan(2), results));
     const size_t carried = inputs.size() - 2;
     require_results(results, 1 + std::max(node.output_count(), carried));
     node.require_element(1, kBools);
@@ -146,7 +205,9 @@ class Loop final : public Operator {
   size_t body_;
   Shape turn_shape_;
   Shape condition_shape_;
-  mutable std::vector<Type> stacked_types_;  // Written only at load.
+  // These are written only at load.
+  mutable CarriedShapes carried_;
+  mutable std::vector<Type> stacked_types_;
 };
 
 /// Runs the body on each item of one or more sequences. Tensors among the inputs go to every turn.
