@@ -37,7 +37,10 @@ constexpr int kBoxWidth = 250;
 constexpr int kBoxHeight = 50;
 constexpr int kColumnPitch = 290;
 constexpr int kRowPitch = 88;
-constexpr int kSkipMargin = 170;  // On the right, for cuts that pass over stages.
+// On the right, cuts that pass over stages run in lanes, and are labelled beyond those.
+constexpr int kLanes = 5;
+constexpr int kLanePitch = 10;
+constexpr int kSkipMargin = kLanes * kLanePitch + 260;
 
 std::string escaped(const Json& value) {
   // The round trip mends text that is not UTF-8.
@@ -141,22 +144,23 @@ class Page {
     }
     const int to_x = column_of(stages_[row]) * kColumnPitch;
     const int to_y = row * kRowPitch;
+    const int margin = static_cast<int>(providers_.size()) * kColumnPitch;
+    int label_y = to_y + 16;
     for (const auto& [from, bytes] : bytes_from) {
       const int from_x = column_of(stages_[from]) * kColumnPitch;
       const int from_y = from * kRowPitch + kBoxHeight;
-      int label_x = (from_x + to_x + kBoxWidth) / 2 + 14;
-      int label_y = (from_y + to_y) / 2 + (from_x < to_x ? -3 : 13);
       if (from + 1 == row) {
-        add(R"(<path class="cut" d="M{} {}L{} {}"/>)", from_x + kBoxWidth / 2, from_y,
-            to_x + kBoxWidth / 2, to_y);
+        add(R"(<path class="cut" d="M{} {}L{} {}"/><text x="{}" y="{}">{}</text>)",
+            from_x + kBoxWidth / 2, from_y, to_x + kBoxWidth / 2, to_y,
+            (from_x + to_x + kBoxWidth) / 2 + 14, (from_y + to_y) / 2 + (from_x < to_x ? -3 : 13),
+            readable_bytes(bytes));
       } else {
-        const int lane = static_cast<int>(providers_.size()) * kColumnPitch + from % 4 * 22;
-        add(R"(<path class="cut" d="M{} {}H{}V{}H{}"/>)", from_x + kBoxWidth, from_y - 12, lane,
-            to_y + 12, to_x + kBoxWidth);
-        label_x = lane + 5;
-        label_y = from_y + 4;
+        add(R"(<path class="cut" d="M{} {}H{}V{}H{}"/><text x="{}" y="{}">{} from {}</text>)",
+            from_x + kBoxWidth, from_y - 12, margin + from % kLanes * kLanePitch, to_y + 12,
+            to_x + kBoxWidth, margin + kLanes * kLanePitch, label_y, readable_bytes(bytes),
+            title_of(stages_[from]));
+        label_y += 16;
       }
-      add(R"(<text x="{}" y="{}">{}</text>)", label_x, label_y, readable_bytes(bytes));
     }
   }
 
