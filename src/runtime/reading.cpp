@@ -47,6 +47,9 @@ Model read_and_prepare(const Source& source, const SessionOptions& options, Team
   }
   prepare_graph(model.graph, problems);
   problems.throw_if_any();
+  if (options.adapt) {
+    options.adapt(model, team);
+  }
   return model;
 }
 

@@ -88,6 +88,15 @@ std::shared_ptr<const CompiledModel> Session::compiled() const {
   return compiled_;
 }
 
+std::shared_ptr<const CompiledModel> Session::usable() const {
+  std::shared_ptr<const CompiledModel> current = compiled();
+  if (current->is_lost()) {
+    Team team(environment_->pool, options_.threads);
+    current = replace(*current, nullptr, team);
+  }
+  return current;
+}
+
 /// Loads the model again, unless another thread has done so since `stale` was current.
 std::shared_ptr<const CompiledModel> Session::replace(const CompiledModel& stale,
                                                       const Fallback* fallback, Team& team) const {

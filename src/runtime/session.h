@@ -45,6 +45,9 @@ class Session {
   /// What runs now. It must not outlive the session.
   std::shared_ptr<const CompiledModel> compiled() const;
 
+  /// As `compiled`, after loading the model again if a device was lost.
+  std::shared_ptr<const CompiledModel> usable() const;
+
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
            const RunOptions& options) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct SessionOptions {
   std::vector<ProviderRequest> providers;
   FixedDimensions fixed_dimensions;
   std::optional<int64_t> seed;
+  /// If set, it may change the prepared model, ports included. It is called again whenever the
+  /// source is read again, and must then do the same.
+  std::function<void(Model&, Team&)> adapt;
 };
 
 }  // namespace ferrule

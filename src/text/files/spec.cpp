@@ -61,6 +61,14 @@ bool Spec::is_null() const {
   return !missing_.empty() || value_->is_null();
 }
 
+bool Spec::is_flag() const {
+  return !is_null() && value_->is_boolean();
+}
+
+bool Spec::is_number() const {
+  return !is_null() && value_->is_number();
+}
+
 bool Spec::is_string() const {
   return !is_null() && value_->is_string();
 }

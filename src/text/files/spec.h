@@ -23,6 +23,8 @@ class Spec {
   Spec operator[](std::string_view key) const;
 
   bool is_null() const;
+  bool is_flag() const;
+  bool is_number() const;
   bool is_string() const;
   bool is_array() const;
   bool is_object() const;
