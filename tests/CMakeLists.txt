@@ -10,3 +10,6 @@ target_link_libraries(unit_tests PRIVATE ${layers} ferrule GTest::gtest_main)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 add_subdirectory(providers/testing)
+
+add_executable(count_allocations guest/count_allocations.cpp)
+target_link_libraries(count_allocations PRIVATE ferrule)

@@ -76,10 +76,39 @@ typedef enum ferrule_log_level {
 
 typedef void (*ferrule_log_callback)(void* user, ferrule_log_level level, const char* message);
 
-/** Zero in any field after the first means the default. Fields are only ever added at the end. */
+/** Zero in any field after the first means the default. Fields are only ever added at the end.
+ * docs/threads.md says more. An option that cannot be honoured is an error. */
 typedef struct ferrule_env_options {
   size_t struct_size; /**< sizeof(ferrule_env_options) */
-  size_t threads;     /**< Callers included. Default: $FERRULE_THREADS, else the usable cores. */
+
+  /** Callers included. Default: $FERRULE_THREADS, else the number of `cpus` or of the CPUs in the
+   * affinity mask, but no more than the quota of the control group. */
+  size_t threads;
+
+  /** Where the workers may run. */
+  const int* cpus;
+  size_t cpu_count;
+
+  uint32_t never_spin;      /**< If not 0, a thread that has to wait sleeps at once. */
+  uint32_t flush_denormals; /**< If not 0, runs treat denormal floats as zero. */
+
+  /** In bytes. A load or run that would take the sum of the counters of ferrule_env_memory past
+   * this ends with FERRULE_OUT_OF_MEMORY. */
+  size_t memory_limit;
+
+  /** Starts a thread that calls `entry(argument)`, and returns a handle for it, or NULL on failure.
+   * Any thread may call it at any time, in the child of a fork too. `join_thread` waits for such a
+   * thread's end. It is not called for a thread that itself ends its pool, as the end of an
+   * asynchronous run can. */
+  void* (*start_thread)(void* user, void (*entry)(void* argument), void* argument);
+  void (*join_thread)(void* user, void* thread);
+
+  /** Asked every 25 ms by each thread that is in a load or a run, such as for Ctrl-C. If it returns
+   * true, that load or run ends with FERRULE_CANCELLED. */
+  bool (*interrupted)(void* user);
+
+  /** For the three functions. They must work until the environment and its sessions are gone. */
+  void* user;
 } ferrule_env_options;
 
 /** `options` may be NULL. */
@@ -88,6 +117,17 @@ FERRULE_API ferrule_status* ferrule_env_create(const ferrule_env_options* option
 FERRULE_API void ferrule_env_release(ferrule_env* env);
 
 FERRULE_API size_t ferrule_env_threads(const ferrule_env* env);
+
+typedef enum ferrule_memory_counter {
+  FERRULE_MEMORY_WEIGHTS = 0,
+  FERRULE_MEMORY_SCRATCH = 1, /**< Lent to runs, or kept for the next. */
+  FERRULE_MEMORY_CACHES = 2,  /**< Worked out for recent input shapes. */
+  FERRULE_MEMORY_TENSORS = 3, /**< Made by runs, results included, and not yet released. */
+  FERRULE_MEMORY_PEAK = 4     /**< The most that those four have been together. */
+} ferrule_memory_counter;
+
+/** Bytes of host memory, or 0 for an unknown counter. */
+FERRULE_API size_t ferrule_env_memory(const ferrule_env* env, ferrule_memory_counter counter);
 
 /** The instruction set of the CPU provider's kernels, such as "avx2". */
 FERRULE_API const char* ferrule_env_instruction_set(const ferrule_env* env);
@@ -256,6 +296,7 @@ FERRULE_API ferrule_status* ferrule_source_inspect(const ferrule_source* source,
 /** A model that is ready to run. It does not change after it is created. */
 typedef struct ferrule_session ferrule_session;
 typedef struct ferrule_session_options ferrule_session_options;
+typedef struct ferrule_run_options ferrule_run_options;
 
 typedef enum ferrule_optimization {
   FERRULE_OPTIMIZE_NONE = 0,  /**< The graph as it is in the file. */
@@ -269,6 +310,32 @@ FERRULE_API void ferrule_session_options_release(ferrule_session_options* option
 /** Caps the session's share of the environment's threads. With 0, the default, it may use all. */
 FERRULE_API ferrule_status* ferrule_session_options_set_threads(ferrule_session_options* options,
                                                                 size_t threads);
+
+/** Gives the session a pool of its own: of the threads set above, or as many as the environment's.
+ */
+FERRULE_API ferrule_status* ferrule_session_options_set_private_pool(
+    ferrule_session_options* options, bool is_private);
+
+/** How many independent operators may run at the same time: by default 1, and with 0 as many as
+ * there are threads. */
+FERRULE_API ferrule_status* ferrule_session_options_set_branches(ferrule_session_options* options,
+                                                                 size_t most);
+
+/** These do for one session what the environment's `never_spin` and `flush_denormals` do for all,
+ * and cannot undo those. */
+FERRULE_API ferrule_status* ferrule_session_options_set_never_spin(ferrule_session_options* options,
+                                                                   bool never);
+FERRULE_API ferrule_status* ferrule_session_options_set_flush_denormals(
+    ferrule_session_options* options, bool flush);
+
+/** Loads are cancelled and time out as runs with `run_options` do, now and after later changes. */
+FERRULE_API ferrule_status* ferrule_session_options_stop_with(
+    ferrule_session_options* options, const ferrule_run_options* run_options);
+
+/** Has the load work out ferrule_session_fingerprint, which takes a pass over the weights. */
+FERRULE_API ferrule_status* ferrule_session_options_set_fingerprinting(
+    ferrule_session_options* options, bool wanted);
+
 FERRULE_API ferrule_status* ferrule_session_options_set_optimization(
     ferrule_session_options* options, ferrule_optimization level);
 
@@ -337,6 +404,10 @@ FERRULE_API const ferrule_port* ferrule_session_port(const ferrule_session* sess
  * "model_version" (null if unset), "metadata": {KEY: VALUE}}. */
 FERRULE_API const char* ferrule_session_metadata_json(const ferrule_session* session);
 
+/** A hash of the nodes and weights that were loaded, external data included, by which to tell
+ * whether a file has changed. It may be empty unless the options asked for it. */
+FERRULE_API const char* ferrule_session_fingerprint(const ferrule_session* session);
+
 /** The providers that the session uses, by their short names and in order. NULL past the last. */
 FERRULE_API const char* ferrule_session_provider(const ferrule_session* session, size_t index);
 
@@ -357,8 +428,6 @@ FERRULE_API ferrule_status* ferrule_session_explain(const ferrule_session* sessi
 
 /* ---- Running --------------------------------------------------------------------------------- */
 
-typedef struct ferrule_run_options ferrule_run_options;
-
 /** Collects the time of each step of the runs that are given it, from any number of threads. */
 typedef struct ferrule_profile ferrule_profile;
 
@@ -368,6 +437,11 @@ FERRULE_API void ferrule_run_options_release(ferrule_run_options* options);
 /** While set, runs with these options end with FERRULE_CANCELLED. Any thread may call this at any
  * time. */
 FERRULE_API void ferrule_run_options_set_cancelled(ferrule_run_options* options, bool cancelled);
+
+/** A run with these options ends with FERRULE_CANCELLED once it has taken this long, any wait for a
+ * thread included. With 0, the default, there is no limit. Any thread may call this at any time. */
+FERRULE_API ferrule_status* ferrule_run_options_set_timeout(ferrule_run_options* options,
+                                                            double seconds);
 
 /** Records runs with these options in `profile`, or with NULL nowhere. */
 FERRULE_API void ferrule_run_options_set_profile(ferrule_run_options* options,
@@ -384,6 +458,21 @@ FERRULE_API ferrule_status* ferrule_session_run(const ferrule_session* session,
                                                 const ferrule_value* const* inputs,
                                                 size_t input_count, const char* const* output_names,
                                                 ferrule_value** outputs, size_t output_count);
+
+/** Receives the status of an asynchronous run, and releases it. */
+typedef void (*ferrule_run_callback)(void* user, ferrule_status* status);
+
+/** As ferrule_session_run, but on a thread of the session's pool, which then calls `callback`. If
+ * this function fails, there is no such call.
+ *
+ * The array `outputs`, the tensors in it and wrapped memory must stay until then. All else may be
+ * released at once. A fork leaves the run to the parent. To unload the library afterwards, keep the
+ * session and the environment until the callback, and release them from another thread. */
+FERRULE_API ferrule_status* ferrule_session_run_async(
+    const ferrule_session* session, const ferrule_run_options* options,
+    const char* const* input_names, const ferrule_value* const* inputs, size_t input_count,
+    const char* const* output_names, ferrule_value** outputs, size_t output_count,
+    ferrule_run_callback callback, void* user);
 
 FERRULE_API ferrule_status* ferrule_profile_create(ferrule_profile** profile);
 FERRULE_API void ferrule_profile_release(ferrule_profile* profile);

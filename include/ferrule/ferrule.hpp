@@ -11,7 +11,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <forward_list>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -134,6 +136,7 @@ class Environment : public client::Handle<ferrule_env, ferrule_env_release> {
   explicit Environment(ferrule_env_options options) : Handle(create(options)) {}
 
   size_t threads() const { return ferrule_env_threads(get()); }
+  size_t memory(ferrule_memory_counter counter) const { return ferrule_env_memory(get(), counter); }
   std::string_view instruction_set() const { return ferrule_env_instruction_set(get()); }
 
   void set_log_level(ferrule_log_level level) const { ferrule_env_set_log_level(get(), level); }
@@ -395,6 +398,40 @@ class Source : public client::Handle<ferrule_source, ferrule_source_release> {
   }
 };
 
+// ---- Sessions -----------------------------------------------------------------------------------
+
+/// Collects the time of each step of the runs that are given it.
+class Profile : public client::Handle<ferrule_profile, ferrule_profile_release> {
+ public:
+  using Handle::Handle;
+
+  Profile() : Handle(client::create<ferrule_profile>(ferrule_profile_create)) {}
+
+  std::string summary_json() const {
+    return client::take_text(client::create<char>(ferrule_profile_summary, get()));
+  }
+
+  std::string trace_json() const {
+    return client::take_text(client::create<char>(ferrule_profile_trace, get()));
+  }
+};
+
+class RunOptions : public client::Handle<ferrule_run_options, ferrule_run_options_release> {
+ public:
+  using Handle::Handle;
+
+  RunOptions() : Handle(client::create<ferrule_run_options>(ferrule_run_options_create)) {}
+
+  /// Any thread may call these two at any time.
+  void set_timeout(double seconds) const { check(ferrule_run_options_set_timeout(get(), seconds)); }
+  void set_cancelled(bool cancelled) const { ferrule_run_options_set_cancelled(get(), cancelled); }
+
+  /// Records runs in `profile`, or with null nowhere.
+  void set_profile(const Profile* profile) {
+    ferrule_run_options_set_profile(get(), profile == nullptr ? nullptr : profile->get());
+  }
+};
+
 class SessionOptions
     : public client::Handle<ferrule_session_options, ferrule_session_options_release> {
  public:
@@ -404,6 +441,23 @@ class SessionOptions
       : Handle(client::create<ferrule_session_options>(ferrule_session_options_create)) {}
 
   void set_threads(size_t threads) { check(ferrule_session_options_set_threads(get(), threads)); }
+  void set_private_pool(bool is_private) {
+    check(ferrule_session_options_set_private_pool(get(), is_private));
+  }
+  void set_branches(size_t most) { check(ferrule_session_options_set_branches(get(), most)); }
+  void set_never_spin(bool never) { check(ferrule_session_options_set_never_spin(get(), never)); }
+  void set_flush_denormals(bool flush) {
+    check(ferrule_session_options_set_flush_denormals(get(), flush));
+  }
+  void set_fingerprinting(bool wanted) {
+    check(ferrule_session_options_set_fingerprinting(get(), wanted));
+  }
+
+  /// Loads are cancelled and time out as runs with `options` do.
+  void stop_with(const RunOptions& options) {
+    check(ferrule_session_options_stop_with(get(), options.get()));
+  }
+
   void set_seed(int64_t seed) { check(ferrule_session_options_set_seed(get(), seed)); }
 
   void set_optimization(ferrule_optimization level) {
@@ -429,39 +483,6 @@ class SessionOptions
 
   void fix_denotation(const std::string& denotation, int64_t size) {
     check(ferrule_session_options_fix_denotation(get(), denotation.c_str(), size));
-  }
-};
-
-// ---- Running ------------------------------------------------------------------------------------
-
-/// Collects the time of each step of the runs that are given it.
-class Profile : public client::Handle<ferrule_profile, ferrule_profile_release> {
- public:
-  using Handle::Handle;
-
-  Profile() : Handle(client::create<ferrule_profile>(ferrule_profile_create)) {}
-
-  std::string summary_json() const {
-    return client::take_text(client::create<char>(ferrule_profile_summary, get()));
-  }
-
-  std::string trace_json() const {
-    return client::take_text(client::create<char>(ferrule_profile_trace, get()));
-  }
-};
-
-class RunOptions : public client::Handle<ferrule_run_options, ferrule_run_options_release> {
- public:
-  using Handle::Handle;
-
-  RunOptions() : Handle(client::create<ferrule_run_options>(ferrule_run_options_create)) {}
-
-  /// Any thread may call this at any time.
-  void set_cancelled(bool cancelled) const { ferrule_run_options_set_cancelled(get(), cancelled); }
-
-  /// Records runs in `profile`, or with null nowhere.
-  void set_profile(const Profile* profile) {
-    ferrule_run_options_set_profile(get(), profile == nullptr ? nullptr : profile->get());
   }
 };
 
@@ -492,6 +513,8 @@ class Session : public client::Handle<ferrule_session, ferrule_session_release> 
 
   std::string_view metadata_json() const { return ferrule_session_metadata_json(get()); }
 
+  std::string_view fingerprint() const { return ferrule_session_fingerprint(get()); }
+
   std::vector<std::string> providers() const {
     std::vector<std::string> names;
     while (const char* name = ferrule_session_provider(get(), names.size())) {
@@ -510,23 +533,37 @@ class Session : public client::Handle<ferrule_session, ferrule_session_release> 
   /// Returns the named outputs, or with no names all of them, in the model's order.
   std::vector<Value> run(const NamedValues& inputs, client::List<std::string> output_names = {},
                          const RunOptions* options = nullptr) const {
-    std::vector<const char*> names;
-    for (const std::string& name : output_names) {
-      names.push_back(name.c_str());
-    }
-    if (names.empty()) {
-      for (const ferrule_port& port : outputs()) {
-        names.push_back(port.name);
+    Results results(*this, output_names);
+    run_raw(inputs, results.names, results.handles.data(), options);
+    return results.take();
+  }
+
+  /// Receives the outputs, or else what `run` would have thrown. It must not throw.
+  using Callback = std::function<void(std::vector<Value> outputs, std::exception_ptr error)>;
+
+  /// As `run`, but on a thread of the pool, which then calls `callback`. Wrapped memory must stay
+  /// until then.
+  void run_async(const NamedValues& inputs, Callback callback,
+                 client::List<std::string> output_names = {},
+                 const RunOptions* options = nullptr) const {
+    using Pending = std::pair<Results, Callback>;
+    const auto finish = [](void* user, ferrule_status* status) noexcept {
+      const std::unique_ptr<Pending> pending(static_cast<Pending*>(user));
+      std::exception_ptr error;
+      try {
+        check(status);
+      } catch (...) {
+        error = std::current_exception();
       }
-    }
-    std::vector<ferrule_value*> handles(names.size());
-    std::vector<Value> results;
-    results.reserve(names.size());
-    run_raw(inputs, names, handles.data(), options);
-    for (ferrule_value* handle : handles) {
-      results.emplace_back(handle);
-    }
-    return results;
+      pending->second(error ? std::vector<Value>() : pending->first.take(), error);
+    };
+    auto pending = std::make_unique<Pending>(Results(*this, output_names), std::move(callback));
+    Results& results = pending->first;
+    check(ferrule_session_run_async(get(), options == nullptr ? nullptr : options->get(),
+                                    inputs.names(), inputs.handles(), inputs.size(),
+                                    results.names.data(), results.handles.data(),
+                                    results.names.size(), finish, pending.get()));
+    [[maybe_unused]] const Pending* owned_by_the_run = pending.release();
   }
 
   /// Writes results into the caller's tensors, which have the results' types and shapes. With both
@@ -538,6 +575,33 @@ class Session : public client::Handle<ferrule_session, ferrule_session_release> 
   }
 
  private:
+  /// Room for the outputs of a run, made beforehand so that taking them cannot fail.
+  struct Results {
+    Results(const Session& session, client::List<std::string> wanted) {
+      for (const std::string& name : wanted) {
+        names.push_back(name.c_str());
+      }
+      if (names.empty()) {
+        for (const ferrule_port& port : session.outputs()) {
+          names.push_back(port.name);
+        }
+      }
+      handles.resize(names.size());
+      values.reserve(names.size());
+    }
+
+    std::vector<Value> take() {
+      for (ferrule_value* handle : handles) {
+        values.emplace_back(handle);
+      }
+      return std::move(values);
+    }
+
+    std::vector<const char*> names;
+    std::vector<ferrule_value*> handles;
+    std::vector<Value> values;
+  };
+
   void run_raw(const NamedValues& inputs, std::span<const char* const> output_names,
                ferrule_value** outputs, const RunOptions* options) const {
     check(ferrule_session_run(get(), options == nullptr ? nullptr : options->get(), inputs.names(),

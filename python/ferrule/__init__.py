@@ -43,6 +43,10 @@ from ferrule._enums import (
     OrtMemType,
 )
 from ferrule._environment import (
+    Environment,
+    MemoryUse,
+    get_default_environment,
+    set_default_environment,
     set_default_logger_callback,
     set_default_logger_severity,
     set_global_thread_pool_sizes,
@@ -56,12 +60,14 @@ from ferrule._value import OrtValue, copy_tensors
 
 __all__ = [
     "AdapterFormat",
+    "Environment",
     "ExecutionMode",
     "ExecutionOrder",
     "GraphOptimizationLevel",
     "IOBinding",
     "InferenceSession",
     "LoraAdapter",
+    "MemoryUse",
     "ModelCompiler",
     "ModelMetadata",
     "NodeArg",
@@ -89,6 +95,7 @@ __all__ = [
     "get_all_providers",
     "get_available_providers",
     "get_build_info",
+    "get_default_environment",
     "get_device",
     "get_ep_devices",
     "get_version_string",
@@ -96,6 +103,7 @@ __all__ = [
     "preload_dlls",
     "print_debug_info",
     "register_execution_provider_library",
+    "set_default_environment",
     "set_default_logger_callback",
     "set_default_logger_severity",
     "set_default_logger_verbosity",

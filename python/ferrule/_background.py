@@ -1,33 +1,33 @@
-"""The threads behind `run_async`."""
+"""Keeps Python from exiting before the callbacks of `run_async` have run."""
 
-import functools
+import atexit
 import os
-import sys
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
 
-from ferrule._environment import shared_environment
+_unfinished: set[threading.Event] = set()
+_exiting = False
 
-
-@functools.cache
-def _executor() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(shared_environment().threads(), thread_name_prefix="ferrule")
+os.register_at_fork(after_in_child=_unfinished.clear)
 
 
-os.register_at_fork(after_in_child=_executor.cache_clear)
+def begin() -> threading.Event | None:
+    """What to pass to `end`, or None if it is too late to leave work to another thread."""
+    run = threading.Event()
+    _unfinished.add(run)
+    if not _exiting:
+        return run
+    end(run)
+    return None
 
 
-def _reporting_errors(task: Callable[[], None]) -> None:
-    try:
-        task()
-    except Exception:
-        sys.excepthook(*sys.exc_info())
+def end(run: threading.Event) -> None:
+    _unfinished.discard(run)
+    run.set()
 
 
-def start(task: Callable[[], None]) -> None:
-    """Runs `task` on another thread. Python waits for it before it exits."""
-    try:
-        _executor().submit(_reporting_errors, task)
-    except RuntimeError:
-        # Executors take no work once the main thread has ended, though other threads may go on.
-        _reporting_errors(task)
+@atexit.register
+def _wait() -> None:
+    global _exiting
+    _exiting = True
+    for run in _unfinished.copy():
+        run.wait()

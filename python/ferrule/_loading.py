@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from ferrule import _environment, _native, errors
+from ferrule import _environment, _native, _threads, errors
 from ferrule._enums import GraphOptimizationLevel
 from ferrule._files import replacing
 from ferrule._inputs import to_native
@@ -40,22 +40,20 @@ def load(
     for key, implemented in _FIXED_ENTRIES.items():
         if (value := options._entries.get(key) or implemented).upper() != implemented:
             raise errors.unsupported(f'the configuration entry "{key}" = "{value}"')
-    _check_not_cancelled(options)
-    with errors.translated():
-        session = _native.Session(
-            _environment.shared_environment(),
-            _source(model, options),
-            _native_options(options, providers, disabled),
+    environment = options.environment or _environment.get_default_environment()
+    with errors.translated(loading=True):
+        native_options = _native_options(options, environment, providers, disabled)
+        # Only a file can change between now and a later load, such as that of a pickle.
+        native_options.set_fingerprinting(
+            isinstance(model, str) or _DATA_FOLDER_ENTRY in options._entries
         )
-    _check_not_cancelled(options)
+        control = options._load_control._new_handle()
+        control.set_timeout(options.load_timeout)
+        native_options.stop_with(control)
+        session = _native.Session(environment._handle, _source(model, options), native_options)
     if options.optimized_model_filepath:
         _save_copy(model, options)
     return session
-
-
-def _check_not_cancelled(options: SessionOptions) -> None:
-    if options._cancel_load:
-        raise errors.tagged(errors.ModelLoadCanceled, "the load cancellation flag is set")
 
 
 def _source(model: str | bytes, options: SessionOptions) -> _native.Source:
@@ -78,11 +76,14 @@ def _source(model: str | bytes, options: SessionOptions) -> _native.Source:
 
 
 def _native_options(
-    options: SessionOptions, providers: Chosen, disabled: Iterable[str]
+    options: SessionOptions,
+    environment: _environment.Environment,
+    providers: Chosen,
+    disabled: Iterable[str],
 ) -> _native.SessionOptions:
     settings = _environment.settings
     result = _native.SessionOptions()
-    result.set_threads(max(options.intra_op_num_threads, 0) or settings.threads)
+    _threads.apply(options, environment, result)
     result.set_optimization(_OPTIMIZATION.get(options.graph_optimization_level, _OPTIMIZE_ALL))
     if settings.seed is not None:
         result.set_seed(settings.seed)

@@ -3,7 +3,6 @@
 import copy
 import operator
 import os
-import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
@@ -16,6 +15,8 @@ from ferrule._enums import (
     GraphOptimizationLevel,
     OrtExecutionProviderDevicePolicy,
 )
+from ferrule._environment import Environment
+from ferrule._locks import ProcessLock
 from ferrule._value import OrtValue
 
 T = TypeVar("T")
@@ -75,17 +76,25 @@ class SessionOptions(_Options):
     """How to load a model. A session takes a copy, so later changes do not reach it."""
 
     __slots__ = (
-        "_cancel_load",
         "_denotations",
         "_dimensions",
+        "_environment",
         "_external_files",
         "_initializers",
+        "_load_control",
         "_providers",
         "_slice",
     )
 
     intra_op_num_threads = _Option(0)
-    """Caps the session's share of the one thread pool. With 0 it may use all."""
+    """Caps the session's share of the thread pool. With 0 it may use all."""
+    private_pool = _Option(False)
+    """Gives the session a pool of its own, of `intra_op_num_threads` if that is set."""
+    execution_mode = _Option(ExecutionMode.ORT_SEQUENTIAL)
+    inter_op_num_threads = _Option(0)
+    """With `ORT_PARALLEL`, the most operators that run at once; 0 for as many as threads."""
+    load_timeout = _Option(0.0)
+    """Seconds after which a load ends in `ModelLoadCanceled`; 0 for never."""
     graph_optimization_level = _Option(GraphOptimizationLevel.ORT_ENABLE_ALL)
     enable_profiling = _Option(False)
     profile_file_prefix = _Option("onnxruntime_profile_")
@@ -93,8 +102,6 @@ class SessionOptions(_Options):
     """Receives the model as it is: Ferrule optimises while it loads."""
 
     # These tune onnxruntime's internals, and have no effect.
-    inter_op_num_threads = _Option(0)
-    execution_mode = _Option(ExecutionMode.ORT_SEQUENTIAL)
     execution_order = _Option(ExecutionOrder.DEFAULT)
     enable_cpu_mem_arena = _Option(True)
     enable_mem_pattern = _Option(True)
@@ -110,13 +117,45 @@ class SessionOptions(_Options):
         self._external_files: dict[str, memoryview] = {}
         self._providers: list[tuple[str, dict[Any, Any]]] = []
         self._slice: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
-        self._cancel_load = False
+        self._environment: Environment | None = None
+        self._load_control = RunOptions()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = self._settings()
+        state["_external_files"] = {
+            name: bytes(data) for name, data in self._external_files.items()
+        }
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        SessionOptions.__init__(self)
+        for name, value in state.items():
+            setattr(self, name, value)
+        self._external_files = {
+            name: memoryview(data) for name, data in self._external_files.items()
+        }
 
     def __copy__(self) -> "SessionOptions":
-        duplicate = SessionOptions()
-        for name in ("_values", "_entries", *SessionOptions.__slots__):
-            setattr(duplicate, name, copy.copy(getattr(self, name)))
+        duplicate = SessionOptions.__new__(SessionOptions)
+        duplicate.__setstate__(self._settings())
         return duplicate
+
+    def _settings(self) -> dict[str, Any]:
+        names = ("_values", "_entries", *SessionOptions.__slots__)
+        own = (name for name in names if name not in ("_environment", "_load_control"))
+        copies = {name: copy.copy(getattr(self, name)) for name in own}
+        return copies | {"_environment": self._environment}
+
+    @property
+    def environment(self) -> Environment | None:
+        """Whose threads and memory the session uses. With None, the default environment's."""
+        return self._environment
+
+    @environment.setter
+    def environment(self, environment: Environment | None) -> None:
+        if not isinstance(environment, Environment | None):
+            raise TypeError(f"environment takes an Environment or None, not {environment!r}")
+        self._environment = environment
 
     def add_session_config_entry(self, key: str, value: str, /) -> None:
         self._add_entry(key, value)
@@ -180,7 +219,7 @@ class SessionOptions(_Options):
 
     def set_load_cancellation_flag(self, cancel: bool, /) -> None:
         """While set, a load with these options ends in `ModelLoadCanceled`."""
-        self._cancel_load = cancel
+        self._load_control.terminate = cancel
 
     def register_custom_ops_library(self, path: str, /) -> None:
         raise errors.unsupported(f'libraries of custom operators, such as "{path}"')
@@ -189,14 +228,15 @@ class SessionOptions(_Options):
 class RunOptions(_Options):
     """Any number of runs, of any sessions, may share one."""
 
-    __slots__ = ("_handle", "_handles", "_lock", "_terminate")
+    __slots__ = ("_handle", "_handles", "_lock", "_terminate", "_timeout")
 
     only_execute_path_to_fetches = _Option(False)
 
     def __init__(self) -> None:
         super().__init__()
         self._terminate = False
-        self._lock = threading.RLock()  # A signal handler may set `terminate`.
+        self._timeout = 0.0
+        self._lock = ProcessLock()
         self._handles: weakref.WeakSet[_native.RunOptions] = weakref.WeakSet()
         self._handle = self._new_handle()
 
@@ -207,10 +247,22 @@ class RunOptions(_Options):
 
     @terminate.setter
     def terminate(self, terminate: bool) -> None:
-        with self._lock:
+        with self._lock.held():
             self._terminate = bool(terminate)
             for handle in self._handles:
                 handle.set_cancelled(self._terminate)
+
+    @property
+    def timeout(self) -> float:
+        """Seconds after which each run with these options ends in `Fail`; 0 for never."""
+        return self._timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float) -> None:
+        with self._lock.held(), errors.translated():
+            for handle in self._handles:
+                handle.set_timeout(float(seconds))
+            self._timeout = float(seconds)
 
     def add_run_config_entry(self, key: str, value: str, /) -> None:
         self._add_entry(key, value)
@@ -222,9 +274,10 @@ class RunOptions(_Options):
         raise errors.unsupported("LoRA adapters")
 
     def _new_handle(self) -> _native.RunOptions:
-        """Options of the library that follow `terminate`. A profiled run needs some of its own."""
+        """Options of the library that follow these. A profiled run needs some of its own."""
         handle = _native.RunOptions()
-        with self._lock:
+        with self._lock.held():
             self._handles.add(handle)
             handle.set_cancelled(self._terminate)
+            handle.set_timeout(self._timeout)
         return handle

@@ -1,9 +1,10 @@
 """A loaded model, and the one path that every kind of run takes."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ferrule import _native, errors
+from ferrule import _background, _native, errors
 from ferrule._description import Role, metadata_of, ports_of
 from ferrule._explanation import Explanation
 from ferrule._inputs import to_native
@@ -35,9 +36,7 @@ class Runner:
     ) -> list[Any]:
         """An output that has an entry in `targets` is written there, and returned as None."""
         names = self.select_outputs(output_names)
-        options = None if run_options is None else _handle_of(run_options)
-        if (profiler := self.profiler) is not None:
-            options = profiler.options_for(run_options)
+        options = self._native_options(run_options)
         try:
             # A dict of plain arrays goes straight through. Anything else comes back as None.
             results = None if self._optional else self._session.run(names, feed, options, targets)
@@ -48,6 +47,35 @@ class Runner:
             self.check_complete(feed)
             raise errors.from_native(error) from None
         return results
+
+    def run_async(
+        self,
+        output_names: Iterable[str] | None,
+        feed: Mapping[str, Any],
+        run_options: RunOptions | None,
+        callback: Callable[[list[Any], str], object],
+    ) -> None:
+        """Calls `callback(results, error)` from a thread of the pool, or from this one at exit."""
+        names, options = self.select_outputs(output_names), self._native_options(run_options)
+        self.check_complete(feed)
+        with errors.translated():
+            values = self._converted(feed)
+        if (run := _background.begin()) is None:
+            _call_back(lambda: self.run(names, values, run_options), callback)
+            return
+
+        def finish(finished: _native.FinishedRun) -> None:
+            try:
+                _call_back(finished.results, callback)
+            finally:
+                _background.end(run)
+
+        try:
+            with errors.translated():
+                self._session.run_async(names, values, options, finish)
+        except BaseException:
+            _background.end(run)
+            raise
 
     def explain(self, feed: Mapping[str, Any]) -> Explanation:
         with errors.translated():
@@ -68,6 +96,10 @@ class Runner:
                 f"Required inputs ({missing}) are missing from input feed ({list(feed)})."
             ) from None
 
+    def _native_options(self, run_options: RunOptions | None) -> _native.RunOptions | None:
+        handle = None if run_options is None else _handle_of(run_options)
+        return handle if (profiler := self.profiler) is None else profiler.options_for(run_options)
+
     def _converted(self, feed: Mapping[str, Any]) -> dict[str, _native.Value]:
         if not hasattr(feed, "items"):
             raise TypeError(f"the inputs must be a dict by name, not a {type(feed).__name__}")
@@ -75,6 +107,20 @@ class Runner:
         return {
             name: to_native(value, name, self.inputs.get(name)) for name, value in values.items()
         }
+
+
+def _call_back(
+    results_of_run: Callable[[], list[Any]], callback: Callable[[list[Any], str], object]
+) -> None:
+    try:
+        with errors.translated():
+            results, message = results_of_run(), ""
+    except Exception as error:
+        results, message = [], errors.untagged(error) or repr(error)
+    try:
+        callback(results, message)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
 
 
 def _handle_of(run_options: object) -> _native.RunOptions:

@@ -3,11 +3,12 @@
 import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ferrule import _background, _loading, _report, errors
+from ferrule import _loading, _report, errors
 from ferrule._binding import IOBinding
 from ferrule._description import ModelMetadata, NodeArg
 from ferrule._devices import OrtEpDevice, OrtMemoryInfo
@@ -24,6 +25,14 @@ from ferrule._providers import (
 )
 from ferrule._runner import Runner
 from ferrule._value import OrtValue
+
+_MADE_BY_LOADING = (
+    "_sess",
+    "_inputs_meta",
+    "_outputs_meta",
+    "_overridable_initializers",
+    "_model_meta",
+)
 
 
 class InferenceSession:
@@ -54,6 +63,9 @@ class InferenceSession:
         self._fallback_providers = [CPU]
         self._disabled_optimizers = list(kwargs.get("disabled_optimizers") or ())
         self._sess_options_initial = sess_options
+        # What is loaded again must be what is loaded now, wherever the working folder is by then.
+        self._source = str(Path(model).absolute()) if isinstance(model, str) else model
+        self._fingerprint = ""
         if self._enable_fallback:
             providers, provider_options = forgive(providers, provider_options)
         self._create_inference_session(providers, provider_options)
@@ -65,11 +77,16 @@ class InferenceSession:
         if not providers:
             providers, provider_options = options._providers, None
         chosen = choose_providers(providers, provider_options)
-        model = self._model_bytes if self._model_bytes is not None else str(self._model_path)
+        model = self._source if self._fingerprint or self._model_path is None else self._model_path
         session = _loading.load(model, options, chosen, self._disabled_optimizers)
+        if self._fingerprint not in ("", session.fingerprint()):
+            subject = f'"{model}" or its data' if isinstance(model, str) else "the external data"
+            raise errors.tagged(errors.Fail, f"{subject} has changed since the session was made")
         profiler = Profiler(options.profile_file_prefix) if options.enable_profiling else None
 
         self._sess = Runner(session, profiler)
+        self._fingerprint = session.fingerprint()
+        self._chosen_providers = chosen
         self._sess_options = copy.copy(options)
         self._inputs_meta = list(self._sess.inputs_meta)
         self._outputs_meta = list(self._sess.outputs_meta)
@@ -79,6 +96,15 @@ class InferenceSession:
         self._providers = list(self._provider_options)
         self._profiling_start_time_ns = profiler.start_time_ns if profiler else 0
         _report.note_session(self._model_path or f"a model of {len(model)} bytes", self._providers)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What it takes to load the model again, and the attributes of a subclass."""
+        state = {name: value for name, value in vars(self).items() if name not in _MADE_BY_LOADING}
+        return state | {"_sess_options_initial": self._sess_options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._create_inference_session(list(self._chosen_providers.items()), None)
 
     # Running
 
@@ -116,22 +142,16 @@ class InferenceSession:
         user_data: Any,
         run_options: RunOptions | None = None,
     ) -> None:
-        """Returns at once. Another thread then calls `callback(outputs, user_data, error)`.
+        """Returns at once. A thread of the pool then calls `callback(outputs, user_data, error)`.
 
         `error` is empty on success. The arrays that were fed must not change until then.
         """
-        runner = self._sess
-        names, feed = runner.select_outputs(output_names), dict(input_feed)
-        runner.check_complete(feed)
-
-        def run_and_call_back() -> None:
-            try:
-                results, message = runner.run(names, feed, run_options), ""
-            except Exception as error:
-                results, message = [], errors.untagged(error) or repr(error)
-            callback(results, user_data, message)
-
-        _background.start(run_and_call_back)
+        self._sess.run_async(
+            output_names,
+            input_feed,
+            run_options,
+            lambda results, error: callback(results, user_data, error),
+        )
 
     def io_binding(self) -> IOBinding:
         return IOBinding(self)

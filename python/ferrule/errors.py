@@ -49,7 +49,7 @@ class NotImplemented(Exception):
 
 
 class ModelLoadCanceled(Exception):
-    """The options' load cancellation flag was set."""
+    """The options' load cancellation flag was set, or their `load_timeout` passed."""
 
 
 # Ferrule never raises the rest. They exist for the programs that catch them.
@@ -125,17 +125,19 @@ def unsupported(what: str) -> Exception:
     return tagged(NotImplemented, f"Ferrule does not implement {what}")
 
 
-def from_native(error: _native.Error) -> Exception:
+def from_native(error: _native.Error, loading: bool = False) -> Exception:
     code, message = error.args
-    if code == _CANCELLED:
+    if code == _CANCELLED and loading:
+        return tagged(ModelLoadCanceled, message)
+    if code == _CANCELLED and message.endswith("was cancelled"):
         message = f"the terminate flag is set: {message}"
     return tagged(_CLASSES.get(code, Fail), message)
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def translated(loading: bool = False) -> Iterator[None]:
     """Turns the library's failures into the classes above."""
     try:
         yield
     except _native.Error as error:
-        raise from_native(error) from None
+        raise from_native(error, loading) from None

@@ -6,6 +6,15 @@
 #include "ferrule/ferrule.hpp"
 
 namespace ferrule::python {
+namespace {
+
+[[noreturn]] void sleep_until_exit() {
+  while (true) {
+    std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+}  // namespace
 
 nb::object to_str(std::string_view text) {
   return own(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
@@ -38,9 +47,27 @@ WithoutGil::~WithoutGil() {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
-    while (true) {
-      std::this_thread::sleep_for(std::chrono::hours(1));
+    sleep_until_exit();
+  }
+}
+
+void with_gil(void (*body)(void*), void* argument) noexcept {
+  if (Py_IsInitialized() == 0) {
+    return;
+  }
+  try {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    PyObject* type = nullptr;
+    PyObject* value = nullptr;
+    PyObject* traceback = nullptr;
+    PyErr_Fetch(&type, &value, &traceback);
+    body(argument);
+    if (type != nullptr) {
+      PyErr_Restore(type, value, traceback);
     }
+    PyGILState_Release(state);
+  } catch (...) {
+    sleep_until_exit();
   }
 }
 

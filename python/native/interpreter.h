@@ -39,8 +39,8 @@ class Utf8 {
 ///
 /// Once the interpreter is finalising, CPython before 3.14 ends a thread that asks for the GIL by
 /// unwinding its stack, which C++ frames that hold Python objects cannot survive. Such a thread
-/// sleeps here until the process is gone. For the same reason the extension calls no Python code
-/// during a run: that could give up the GIL and ask for it again.
+/// sleeps here until the process is gone. For the same reason, Python code is called during a run
+/// only through `with_gil`.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
@@ -51,5 +51,35 @@ class WithoutGil {
  private:
   PyThreadState* state_;
 };
+
+/// A class of the C++ API whose handle is released without the GIL. The release may wait for the
+/// threads of a pool, and they for the GIL.
+template <typename Base>
+struct ReleasedWithoutGil : Base {
+  using Base::Base;
+
+  ~ReleasedWithoutGil() {
+    const WithoutGil released;
+    const Base last(this->release());
+  }
+};
+
+/// Calls `body` with the GIL, from any thread, and keeps an exception that the thread has pending.
+/// Once the interpreter is finalising it does nothing, or else sleeps as `WithoutGil` does. So
+/// `body` must hold no C++ object with a destructor while it calls Python code.
+void with_gil(void (*body)(void*), void* argument) noexcept;
+
+template <typename Body>
+void with_gil(Body body) noexcept {
+  with_gil([](void* erased) { (*static_cast<Body*>(erased))(); }, &body);
+}
+
+/// Drops the result of a call of `callable` that has nobody to raise to, or reports its failure.
+inline void discard(PyObject* result, PyObject* callable) {
+  if (result == nullptr) {
+    PyErr_WriteUnraisable(callable);
+  }
+  Py_XDECREF(result);
+}
 
 }  // namespace ferrule::python

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "dlpack.h"
+#include "environment.h"
 #include "ferrule/ferrule.hpp"
 #include "interpreter.h"
 #include "run.h"
@@ -29,6 +30,9 @@ void bind_error(nb::module_& module) {
     try {
       std::rethrow_exception(exception);
     } catch (const Error& error) {
+      if (PyErr_Occurred() != nullptr) {
+        return;  // A signal handler raised this, and that is what stopped the work.
+      }
       const std::string_view what = error.what();
       const nb::object message =
           own(PyUnicode_DecodeUTF8(what.data(), std::ssize(what), "backslashreplace"));
@@ -37,34 +41,6 @@ void bind_error(nb::module_& module) {
     }
   };
   nb::register_exception_translator(translate, type.ptr());
-}
-
-void forward_log(void* callable, ferrule_log_level level, const char* message) noexcept {
-  const nb::gil_scoped_acquire gil;
-  PyObject* text = PyUnicode_DecodeUTF8(message, std::ssize(std::string_view(message)), "replace");
-  auto* function = static_cast<PyObject*>(callable);
-  PyObject* result = PyObject_CallFunction(function, "iN", static_cast<int>(level), text);
-  if (result == nullptr) {
-    PyErr_WriteUnraisable(function);
-  }
-  Py_XDECREF(result);
-}
-
-void set_log_callback(const Environment& environment, nb::handle callable) {
-  const ferrule_log_callback callback = callable.is_none() ? nullptr : forward_log;
-  const WithoutGil released;  // The call waits for a running callback, which needs the GIL.
-  environment.set_log_callback(callback, callable.ptr());
-}
-
-void bind_environment(nb::module_& module) {
-  nb::class_<Environment>(module, "Environment")
-      .def("__init__",
-           [](Environment* self, size_t threads) { new (self) Environment({.threads = threads}); })
-      .def("threads", &Environment::threads)
-      .def("instruction_set", &Environment::instruction_set)
-      .def("set_log_level",
-           [](const Environment& self, int level) { self.set_log_level(ferrule_log_level(level)); })
-      .def("set_log_callback", &set_log_callback, nb::arg().none());
 }
 
 std::span<const std::byte> bytes_of(const nb::memoryview& view) {
@@ -109,6 +85,12 @@ void bind_options(nb::module_& module) {
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def(nb::init<>())
       .def("set_threads", &SessionOptions::set_threads)
+      .def("set_private_pool", &SessionOptions::set_private_pool)
+      .def("set_branches", &SessionOptions::set_branches)
+      .def("set_never_spin", &SessionOptions::set_never_spin)
+      .def("set_flush_denormals", &SessionOptions::set_flush_denormals)
+      .def("set_fingerprinting", &SessionOptions::set_fingerprinting)
+      .def("stop_with", &SessionOptions::stop_with)
       .def("set_seed", &SessionOptions::set_seed)
       .def("disable_rewrite", &SessionOptions::disable_rewrite)
       .def("add_provider", &add_provider)
@@ -129,6 +111,7 @@ void bind_options(nb::module_& module) {
   nb::class_<RunOptions>(module, "RunOptions", nb::is_weak_referenceable())
       .def(nb::init<>())
       .def("set_cancelled", &RunOptions::set_cancelled)
+      .def("set_timeout", &RunOptions::set_timeout)
       .def("set_profile", &RunOptions::set_profile, nb::keep_alive<1, 2>());
 }
 
@@ -167,14 +150,18 @@ nb::object explain(const Session& session, int format, const nb::dict& feed) {
 }
 
 void bind_session(nb::module_& module) {
-  nb::class_<Session>(module, "Session")
+  const nb::class_<Session> base(module, "_Session");
+  nb::class_<ReleasedWithoutGil<Session>, Session>(module, "Session")
       .def(nb::init<const Environment&, const Source&, const SessionOptions&>(),
-           nb::call_guard<WithoutGil>())
+           nb::call_guard<WithoutGil>(), nb::keep_alive<1, 2>())
+      .def("fingerprint", &Session::fingerprint)
       .def("ports", &ports_of)
       .def("providers", &Session::providers)
       .def("explain", &explain)
       .def("metadata_json", [](const Session& self) { return to_str(self.metadata_json()); })
-      .def("run", &run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+      .def("run", &run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none())
+      .def("run_async", &run_async, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
+  bind_finished_run(module);
   module.def("completed_runs", &completed_runs);
 }
 

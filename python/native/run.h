@@ -16,6 +16,13 @@ namespace ferrule::python {
 nb::object run(const Session& session, const nb::list& output_names, nb::handle feed,
                const RunOptions* options, nb::handle targets);
 
+/// Starts a run on the session's pool, a thread of which then calls `callback` with a
+/// `FinishedRun`. `feed` must be as `run` takes it.
+void run_async(nb::handle session, const nb::list& output_names, nb::handle feed,
+               nb::handle options, nb::handle callback);
+
+void bind_finished_run(nb::module_& module);
+
 /// How many runs have succeeded in this process.
 uint64_t completed_runs();
 

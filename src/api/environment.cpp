@@ -8,6 +8,26 @@
 
 using namespace ferrule;
 
+namespace {
+
+EnvironmentOptions environment_options(const ferrule_env_options& given) {
+  constexpr size_t kMost = ThreadPool::kMostThreads;
+  require(given.threads <= kMost, "{} threads were asked for, but the limit is {}", given.threads,
+          kMost);
+  const std::span<const int> cpus = required_array(given.cpus, given.cpu_count, "cpus");
+  require(given.cpus == nullptr || given.cpu_count > 0, "cpus is given, but cpu_count is 0");
+  return {.pool = {.threads = static_cast<int>(given.threads),
+                   .spin = given.never_spin == 0,
+                   .cpus = {cpus.begin(), cpus.end()},
+                   .factory = {given.start_thread, given.join_thread, given.user}},
+          .flush_denormals = given.flush_denormals != 0,
+          .memory_limit = given.memory_limit,
+          .interrupted = given.interrupted,
+          .user = given.user};
+}
+
+}  // namespace
+
 const char* ferrule_version() {
   return FERRULE_VERSION;
 }
@@ -34,7 +54,7 @@ ferrule_status* ferrule_env_create(const ferrule_env_options* options, ferrule_e
   return guarded([&] {
     ferrule_env*& result = required(env, "env");
     const auto known = read_sized_struct(options, "ferrule_env_options");
-    result = new ferrule_env{std::make_shared<Environment>(known.threads),
+    result = new ferrule_env{std::make_shared<Environment>(environment_options(known)),
                              std::string(kernels::active_kernels().name)};
   });
 }
@@ -45,6 +65,14 @@ void ferrule_env_release(ferrule_env* env) {
 
 size_t ferrule_env_threads(const ferrule_env* env) {
   return env->environment->pool.threads();
+}
+
+size_t ferrule_env_memory(const ferrule_env* env, ferrule_memory_counter counter) {
+  const MemoryAccount& account = *env->environment->memory;
+  if (static_cast<size_t>(counter) < FERRULE_MEMORY_PEAK) {
+    return account.bytes(static_cast<MemoryUse>(counter));
+  }
+  return counter == FERRULE_MEMORY_PEAK ? account.peak() : 0;
 }
 
 const char* ferrule_env_instruction_set(const ferrule_env* env) {

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "api/boundary.h"
 #include "api/session.h"
 #include "base/cancellation.h"
@@ -8,11 +11,6 @@ using namespace ferrule;
 
 struct ferrule_profile {
   std::shared_ptr<Profile> profile = std::make_shared<Profile>();
-};
-
-struct ferrule_run_options {
-  Cancellation cancellation;
-  std::shared_ptr<Profile> profile;
 };
 
 namespace {
@@ -50,6 +48,65 @@ class Results {
   SmallVector<ferrule_value*, kUsualPorts> values_;
 };
 
+void run_session(const Session& session, const ferrule_run_options* given, int64_t waited,
+                 std::span<const Session::Input> inputs, const char* const* output_names,
+                 std::span<ferrule_value*> outputs) {
+  Results results(outputs);
+  SmallVector<Session::Output, kUsualPorts> named_outputs;
+  for (const char* name : required_array(output_names, outputs.size(), "output_names")) {
+    named_outputs.push_back({name, results.next()});
+  }
+  Profile* profile = given != nullptr ? given->profile.get() : nullptr;
+  RunOptions options = given != nullptr ? given->stopping->options() : RunOptions();
+  options.observer = profile;
+  options.waited = waited;
+  const int64_t begin = profile != nullptr ? now_nanoseconds() : 0;
+  session.run(inputs, named_outputs, options);
+  if (profile != nullptr) {
+    profile->on_run(begin, now_nanoseconds());
+  }
+  results.hand_over();
+}
+
+/// The arguments of a run, kept until a thread of the pool is free for it.
+class DeferredRun {
+ public:
+  DeferredRun(const ferrule_session& session, const ferrule_run_options* options,
+              const NamedInputs& inputs, const char* const* output_names,
+              std::span<ferrule_value*> outputs)
+      : session_(session.self),
+        options_(options != nullptr ? *options : ferrule_run_options()),
+        outputs_(outputs) {
+    for (const Session::Input& input : inputs) {
+      inputs_.emplace_back(input.name, *input.datum);
+    }
+    for (const char* name : required_array(output_names, outputs.size(), "output_names")) {
+      output_names_.push_back(required_text(name, "output_names"));
+    }
+  }
+
+  void run() const {
+    NamedInputs inputs;
+    for (const auto& [name, datum] : inputs_) {
+      inputs.push_back({name.c_str(), &datum});
+    }
+    SmallVector<const char*, kUsualPorts> output_names;
+    for (const std::string& name : output_names_) {
+      output_names.push_back(name.c_str());
+    }
+    run_session(session_->session, &options_, now_nanoseconds() - submitted_, inputs,
+                output_names.data(), outputs_);
+  }
+
+ private:
+  std::shared_ptr<const ferrule_session> session_;
+  ferrule_run_options options_;
+  std::vector<std::pair<std::string, Datum>> inputs_;
+  std::vector<std::string> output_names_;
+  std::span<ferrule_value*> outputs_;
+  int64_t submitted_ = now_nanoseconds();
+};
+
 }  // namespace
 
 ferrule_status* ferrule_run_options_create(ferrule_run_options** options) {
@@ -64,7 +121,16 @@ void ferrule_run_options_release(ferrule_run_options* options) {
 }
 
 void ferrule_run_options_set_cancelled(ferrule_run_options* options, bool cancelled) {
-  options->cancellation.set(cancelled);
+  options->stopping->flag.set(cancelled);
+}
+
+ferrule_status* ferrule_run_options_set_timeout(ferrule_run_options* options, double seconds) {
+  return guarded([&] {
+    constexpr double kLongest = 1e9;  // Some decades, whose nanoseconds can still be counted.
+    require(seconds >= 0, "a timeout cannot be {} seconds", seconds);
+    required(options, "options").stopping->timeout =
+        static_cast<int64_t>(std::ceil(std::min(seconds, kLongest) * 1e9));
+  });
 }
 
 void ferrule_run_options_set_profile(ferrule_run_options* options, ferrule_profile* profile) {
@@ -78,22 +144,31 @@ ferrule_status* ferrule_session_run(const ferrule_session* session,
                                     const char* const* output_names, ferrule_value** outputs,
                                     size_t output_count) {
   return guarded([&] {
-    required_array(output_names, output_count, "output_names");
-    Results results(required_array(outputs, output_count, "outputs"));
-    SmallVector<Session::Output, kUsualPorts> named_outputs;
-    for (size_t index = 0; index < output_count; ++index) {
-      named_outputs.push_back({output_names[index], results.next()});
-    }
+    run_session(required(session, "session").session, options, 0,
+                named_inputs(input_names, inputs, input_count), output_names,
+                required_array(outputs, output_count, "outputs"));
+  });
+}
 
-    Profile* profile = options != nullptr ? options->profile.get() : nullptr;
-    const int64_t begin = profile != nullptr ? now_nanoseconds() : 0;
-    required(session, "session")
-        .session.run(named_inputs(input_names, inputs, input_count), named_outputs,
-                     {options != nullptr ? &options->cancellation : nullptr, profile});
-    if (profile != nullptr) {
-      profile->on_run(begin, now_nanoseconds());
-    }
-    results.hand_over();
+ferrule_status* ferrule_session_run_async(const ferrule_session* session,
+                                          const ferrule_run_options* options,
+                                          const char* const* input_names,
+                                          const ferrule_value* const* inputs, size_t input_count,
+                                          const char* const* output_names, ferrule_value** outputs,
+                                          size_t output_count, ferrule_run_callback callback,
+                                          void* user) {
+  return guarded([&] {
+    require(callback != nullptr, "the argument \"callback\" is null");
+    // The callback may release the session before `submit` has returned.
+    const std::shared_ptr<const ferrule_session> kept = required(session, "session").self;
+    auto deferred = std::make_shared<const DeferredRun>(
+        *kept, options, named_inputs(input_names, inputs, input_count), output_names,
+        required_array(outputs, output_count, "outputs"));
+    kept->session.submit([deferred = std::move(deferred), callback, user]() mutable {
+      ferrule_status* status = guarded([&] { deferred->run(); });
+      deferred.reset();  // So a release after the callback is the last, and waits for this thread.
+      callback(user, status);
+    });
   });
 }
 

@@ -24,8 +24,10 @@ void fix(std::map<std::string, int64_t>& sizes, const char* key, int64_t size) {
 }  // namespace
 
 ferrule_session::ferrule_session(std::shared_ptr<Environment> environment, const Source& source,
-                                 const SessionOptions& options)
-    : session(std::move(environment), source, options),
+                                 const ferrule_session_options& options)
+    : session(std::move(environment), source, options.options,
+              options.stopping ? options.stopping->options() : RunOptions()),
+      fingerprint(session.compiled()->source_fingerprint()),
       metadata_json(describe_metadata(session.model().metadata)) {
   for (const Port& input : session.model().inputs) {
     ports[input.default_value ? FERRULE_DEFAULTED_INPUTS : FERRULE_INPUTS].push_back(
@@ -88,6 +90,41 @@ ferrule_status* ferrule_session_options_set_threads(ferrule_session_options* opt
   return edit(options, [&](SessionOptions& edited) {
     edited.threads = static_cast<int>(std::min<size_t>(threads, ThreadPool::kMostThreads));
   });
+}
+
+ferrule_status* ferrule_session_options_set_private_pool(ferrule_session_options* options,
+                                                         bool is_private) {
+  return edit(options, [&](SessionOptions& edited) { edited.private_pool = is_private; });
+}
+
+ferrule_status* ferrule_session_options_set_branches(ferrule_session_options* options,
+                                                     size_t most) {
+  constexpr size_t kAll = ThreadPool::kMostThreads;
+  return edit(options, [&](SessionOptions& edited) {
+    edited.most_branches = static_cast<int>(most == 0 || most > kAll ? kAll : most);
+  });
+}
+
+ferrule_status* ferrule_session_options_set_never_spin(ferrule_session_options* options,
+                                                       bool never) {
+  return edit(options, [&](SessionOptions& edited) { edited.team.spin = !never; });
+}
+
+ferrule_status* ferrule_session_options_set_flush_denormals(ferrule_session_options* options,
+                                                            bool flush) {
+  return edit(options, [&](SessionOptions& edited) { edited.team.flush_denormals = flush; });
+}
+
+ferrule_status* ferrule_session_options_stop_with(ferrule_session_options* options,
+                                                  const ferrule_run_options* run_options) {
+  return guarded([&] {
+    required(options, "options").stopping = required(run_options, "run_options").stopping;
+  });
+}
+
+ferrule_status* ferrule_session_options_set_fingerprinting(ferrule_session_options* options,
+                                                           bool wanted) {
+  return edit(options, [&](SessionOptions& edited) { edited.keeps_fingerprint = wanted; });
 }
 
 ferrule_status* ferrule_session_options_set_optimization(ferrule_session_options* options,
@@ -154,14 +191,18 @@ ferrule_status* ferrule_session_create(ferrule_env* env, const ferrule_source* s
                                        ferrule_session** session) {
   return guarded([&] {
     ferrule_session*& result = required(session, "session");
-    result =
-        new ferrule_session(required(env, "env").environment, required(source, "source").source,
-                            options != nullptr ? options->options : SessionOptions());
+    const auto made = std::make_shared<ferrule_session>(
+        required(env, "env").environment, required(source, "source").source,
+        options != nullptr ? *options : ferrule_session_options());
+    made->self = made;
+    result = made.get();
   });
 }
 
 void ferrule_session_release(ferrule_session* session) {
-  delete session;
+  if (session != nullptr) {
+    session->self.reset();
+  }
 }
 
 size_t ferrule_session_port_count(const ferrule_session* session, ferrule_port_role role) {
@@ -175,6 +216,10 @@ const ferrule_port* ferrule_session_port(const ferrule_session* session, ferrule
 
 const char* ferrule_session_metadata_json(const ferrule_session* session) {
   return session->metadata_json.c_str();
+}
+
+const char* ferrule_session_fingerprint(const ferrule_session* session) {
+  return session->fingerprint.c_str();
 }
 
 const char* ferrule_session_provider(const ferrule_session* session, size_t index) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "diagnose/profile.h"
 #include "ferrule/ferrule.h"
 #include "runtime/session.h"
 
@@ -18,18 +21,35 @@ using NamedInputs = SmallVector<Session::Input, kUsualPorts>;
 NamedInputs named_inputs(const char* const* names, const ferrule_value* const* inputs,
                          size_t count);
 
+/// The run options that any thread may change, and that a load or run may outlive the handle of.
+struct Stopping {
+  Cancellation flag;
+  std::atomic<int64_t> timeout = 0;
+
+  RunOptions options() const { return {.cancellation = &flag, .timeout = timeout.load()}; }
+};
+
 }  // namespace ferrule
+
+struct ferrule_run_options {
+  std::shared_ptr<ferrule::Stopping> stopping = std::make_shared<ferrule::Stopping>();
+  std::shared_ptr<ferrule::Profile> profile;
+};
 
 struct ferrule_session_options {
   ferrule::SessionOptions options;
+  std::shared_ptr<const ferrule::Stopping> stopping;
 };
 
 /// A session, and its description in the form that C reads.
 struct ferrule_session {
   ferrule_session(std::shared_ptr<ferrule::Environment> environment, const ferrule::Source& source,
-                  const ferrule::SessionOptions& options);
+                  const ferrule_session_options& options);
 
+  /// The caller's reference. Asynchronous runs hold others.
+  std::shared_ptr<const ferrule_session> self;
   ferrule::Session session;
+  std::string fingerprint;
   std::string metadata_json;
   std::vector<std::string> providers;
   std::array<std::vector<ferrule_port>, 3> ports;  ///< By `ferrule_port_role`.

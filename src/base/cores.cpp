@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <fstream>
-#include <sstream>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/file.h"
 
@@ -24,21 +24,13 @@ cpu_set_t cpu_set_of(std::span<const int> cpus) {
   return set;
 }
 
-std::vector<std::string> split_at(const std::string& line, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(line);
-  for (std::string part; std::getline(stream, part, separator);) {
-    parts.push_back(part);
-  }
-  return parts;
-}
-
-bool lists_cpu(const std::string& controllers) {
-  return std::ranges::count(split_at(controllers, ','), "cpu") > 0;
+bool lists_cpu(std::string_view controllers) {
+  return std::ranges::count(split(controllers, ","), "cpu") > 0;
 }
 
 /// In mountinfo, a space or a backslash in a path is a backslash and three octal digits.
-std::string unescape_mount_path(std::string path) {
+std::string unescape_mount_path(std::string_view escaped) {
+  std::string path(escaped);
   for (size_t at = 0; at + 3 < path.size(); ++at) {
     if (path[at] == '\\') {
       const int code = (path[at + 1] - '0') * 64 + (path[at + 2] - '0') * 8 + (path[at + 3] - '0');
@@ -83,9 +75,9 @@ std::vector<std::string> group_folders(const std::string& group, const std::stri
     return {};
   }
   std::vector<std::string> folders = {mount};
-  for (const std::string& name : split_at(group.substr(top.size()), '/')) {
+  for (const std::string_view name : split(std::string_view(group).substr(top.size()), "/")) {
     if (!name.empty()) {
-      folders.push_back(folders.back() + "/" + name);
+      folders.push_back(text("{}/{}", folders.back(), name));
     }
   }
   return folders;
@@ -106,11 +98,11 @@ std::optional<size_t> quota_cores(const std::string& root) {
   std::ifstream mounts(root + "/proc/self/mountinfo");
   for (std::string line; std::getline(mounts, line);) {
     // ID PARENT DEVICE TOP MOUNT OPTIONS [TAG...] - TYPE SOURCE CONTROLLERS
-    const std::vector<std::string> fields = split_at(line, ' ');
+    const std::vector<std::string_view> fields = split(line, " ");
     if (fields.size() < 10) {
       continue;
     }
-    const std::string& type = fields[fields.size() - 3];
+    const std::string_view type = fields[fields.size() - 3];
     const bool is_version_2 = type == "cgroup2";
     if (!is_version_2 && (type != "cgroup" || !lists_cpu(fields.back()))) {
       continue;

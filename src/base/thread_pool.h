@@ -38,7 +38,6 @@ class ThreadPool {
   ~ThreadPool();
 
   int threads() const { return options_.threads; }
-  const PoolOptions& options() const { return options_; }
 
   /// Has a worker run `task`, which must not throw. A fork leaves it to the parent.
   void submit(std::function<void()> task);

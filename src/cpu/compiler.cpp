@@ -1,7 +1,10 @@
 #include "cpu/compiler.h"
 
+#include <algorithm>
+
 #include "base/format.h"
 #include "cpu/steps/steps.h"
+#include "cpu/waves.h"
 
 namespace ferrule::cpu {
 
@@ -27,7 +30,7 @@ const Tensor* Compiler::weight(const Value* value) const {
 
 WeightStore::Block Compiler::packed(const Tensor& weight, std::string_view form, size_t bytes,
                                     FunctionRef<void(float*)> pack) const {
-  return services_.weights.packed(weight, text("{} {}", simd_.name, form), bytes,
+  return services_.weights.packed(weight, text("{} {}", simd_.name, form), bytes, team(),
                                   [&](std::byte* data) { pack(reinterpret_cast<float*>(data)); });
 }
 
@@ -41,6 +44,7 @@ Layout Compiler::layout(const Value* value) const {
 }
 
 void Compiler::add(Step step) {
+  team().check_cancelled();
   Program::Instruction instruction;
   for (const Operand& input : step.inputs) {
     instruction.inputs.push_back(input.value != nullptr ? slot_to_read(input, *step.nodes.front())
@@ -55,12 +59,17 @@ void Compiler::add(Step step) {
     }
   }
   instruction.step = std::move(step);
+  instruction.wave = program_->instructions.size();
   program_->instructions.push_back(std::move(instruction));
 }
 
 std::unique_ptr<Program> Compiler::finish() {
   for (const Value* output : partition_.outputs) {
     program_->outputs.push_back(slot_to_read({output}, *output->producer()));
+  }
+  program_->most_branches = std::min(services_.most_branches, team().size());
+  if (program_->most_branches > 1) {
+    arrange_in_waves(*program_);
   }
   return std::move(program_);
 }
@@ -79,7 +88,7 @@ size_t Compiler::slot_to_read(Operand operand, const Node& reader) {
     return found->second;
   }
   if (const Tensor* data = weight(operand.value); data != nullptr && operand.layout.is_plain()) {
-    return new_slot(operand, services_.weights.share(*data));
+    return new_slot(operand, services_.weights.share(*data, team()));
   }
   // From one channels-last rank to another, the way is through the plain layout.
   const Layout from = operand.layout.is_plain() ? layout(operand.value) : kPlain;

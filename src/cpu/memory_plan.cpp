@@ -12,6 +12,22 @@ namespace {
 
 constexpr size_t kNoSlot = Program::kNoSlot;
 
+/// The last wave that reads a slot, and the step that does so there.
+struct LastUse {
+  static constexpr size_t kNoSoleStep = SIZE_MAX;
+
+  size_t wave = 0;
+  size_t step = kNoSoleStep;
+
+  void extend(LastUse other) {
+    if (other.wave > wave) {
+      *this = other;
+    } else if (other.wave == wave && other.step != step) {
+      step = kNoSoleStep;
+    }
+  }
+};
+
 /// Groups slots that share memory under the first of them, their owner.
 class Planner {
  public:
@@ -35,13 +51,14 @@ class Planner {
     std::vector<size_t*> offsets;
     MemoryPlan plan{.scratch_offsets = std::vector<size_t>(demands_.size())};
     for (size_t step = 0; step < demands_.size(); ++step) {
+      const size_t wave = program_.instructions[step].wave;
       for (const size_t slot : program_.instructions[step].outputs) {
         if (slot != kNoSlot && owners_[slot] == slot && places_[slot].region == Place::kArena) {
-          blocks.push_back({bytes(slot), step, std::max(step, last_uses_[slot])});
+          blocks.push_back({bytes(slot), wave, std::max(wave, last_uses_[slot].wave)});
           offsets.push_back(&places_[slot].index);
         }
       }
-      blocks.push_back({demands_[step].scratch_bytes, step, step});
+      blocks.push_back({demands_[step].scratch_bytes, wave, wave});
       offsets.push_back(&plan.scratch_offsets[step]);
     }
     const ArenaPlan arena = plan_arena(blocks, kAlignment);
@@ -79,7 +96,7 @@ class Planner {
     for (size_t step = 0; step < demands_.size(); ++step) {
       for (const size_t slot : program_.instructions[step].inputs) {
         if (slot != kNoSlot) {
-          last_uses_[slot] = step;
+          last_uses_[slot].extend({program_.instructions[step].wave, step});
         }
       }
     }
@@ -97,7 +114,7 @@ class Planner {
     }
     for (const size_t input : instruction.inputs) {
       if (input != kNoSlot && width(input) == width(output) && bytes(input) == bytes(output) &&
-          may_overwrite(instruction, owners_[input]) && last_uses_[owners_[input]] == step) {
+          may_overwrite(instruction, owners_[input]) && last_uses_[owners_[input]].step == step) {
         return owners_[input];
       }
     }
@@ -120,7 +137,7 @@ class Planner {
     const std::optional<size_t> owner = output != kNoSlot ? donor(step) : std::nullopt;
     if (owner) {
       owners_[output] = *owner;
-      last_uses_[*owner] = std::max(last_uses_[*owner], last_uses_[output]);
+      last_uses_[*owner].extend(last_uses_[output]);
       if (places_[output].region == Place::kOutput) {
         places_[*owner] = places_[output];
       }
@@ -132,8 +149,7 @@ class Planner {
   std::span<const Demand> demands_;
   std::vector<Place> places_;
   std::vector<size_t> owners_;
-  std::vector<size_t>
-      last_uses_;  // For an owner, over all the slots that it has been given so far.
+  std::vector<LastUse> last_uses_;  // For an owner, over all the slots that it has so far.
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ struct MemoryPlan {
 
 /// Gives every slot a place. A view shares its input's, and so does a step that may overwrite an
 /// input that dies there; a chain of those that ends in an output runs in the output's memory.
+/// Lifetimes are counted in waves.
 MemoryPlan plan_memory(const Program& program, std::span<const Shape> slot_shapes,
                        std::span<const Demand> demands);
 

@@ -1,11 +1,13 @@
 #include "cpu/program.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "base/error.h"
 #include "base/system.h"
 #include "cpu/memory_plan.h"
+#include "cpu/waves.h"
 
 namespace ferrule::cpu {
 namespace {
@@ -17,6 +19,19 @@ void check_assumptions(const Step& step, const Sizes& sizes) {
            *step.nodes.front(), sizes.shape(value), sizes.shape(step.same_shape[0]));
     }
   }
+}
+
+double cost_of(const Step& step, const Sizes& sizes) {
+  double cost = 0;
+  for (const Node* node : step.nodes) {
+    cost += step.moves_data ? 0 : sizes.flops(*node);
+  }
+  for (const auto* operands : {&step.inputs, &step.outputs}) {
+    for (const Operand& operand : *operands) {
+      cost += operand.value != nullptr ? element_count(sizes.shape(operand.value)) : 0;
+    }
+  }
+  return cost;
 }
 
 /// A flat list of routines, and where each operand is. Running it allocates nothing.
@@ -40,34 +55,94 @@ class BoundProgram final : public Instance {
           memory_.slots[instruction.inputs[0]] == memory_.slots[instruction.outputs[0]]) {
         routines_[index] = nullptr;
       }
-      pointers_.resize(
-          std::max(pointers_.size(), instruction.inputs.size() + instruction.outputs.size()));
+      first_pointers_.push_back(pointers_.size());
+      pointers_.resize(pointers_.size() + instruction.inputs.size() + instruction.outputs.size());
     }
+    plan_turns(sizes, std::min(threads, program.most_branches));
   }
 
   size_t scratch_bytes() const override { return memory_.arena_bytes; }
 
   void run(const Launch& launch) override {
-    for (size_t index = 0; index < routines_.size(); ++index) {
-      if (routines_[index] == nullptr) {
-        continue;
-      }
-      const Step& step = program_.instructions[index].step;
-      launch.team.check_cancelled();
-      const int64_t begin = launch.observer != nullptr ? now_nanoseconds() : 0;
-      try {
-        routines_[index]->run(call(index, launch));
-      } catch (const Error& error) {
-        throw error.within(to_string(*step.nodes.front()));
+    std::span<Entry> rest = entries_;
+    for (const size_t size : turn_sizes_) {
+      const std::span<Entry> turn = rest.first(size);
+      rest = rest.subspan(size);
+      if (size == 1) {
+        run_entry(turn[0], launch, launch.team);
+      } else {
+        run_side_by_side(turn, launch);
       }
       if (launch.observer != nullptr) {
-        launch.observer->on_step(
-            {step.nodes, step.moves_data, step.name, begin, now_nanoseconds()});
+        for (const Entry& entry : turn) {
+          const Step& step = program_.instructions[entry.instruction].step;
+          launch.observer->on_step(
+              {step.nodes, step.moves_data, step.name, entry.begin, entry.end});
+        }
       }
     }
   }
 
  private:
+  /// An instruction that has work to do, and when it last did it.
+  struct Entry {
+    size_t instruction;
+    int64_t begin = 0;
+    int64_t end = 0;
+  };
+
+  void plan_turns(const Sizes& sizes, int lanes) {
+    const std::vector<Program::Instruction>& instructions = program_.instructions;
+    std::vector<bool> is_planned(instructions.size());
+    for (size_t begin = 0, end = 0; begin < instructions.size(); begin = end) {
+      std::vector<Workload> wave;
+      for (; end < instructions.size() && instructions[end].wave == instructions[begin].wave;
+           ++end) {
+        if (lanes > 1 && routines_[end] != nullptr) {
+          wave.push_back({end, cost_of(instructions[end].step, sizes)});
+        }
+      }
+      if (const std::vector<size_t> together = side_by_side(std::move(wave), lanes);
+          !together.empty()) {
+        turn_sizes_.push_back(together.size());
+        for (const size_t index : together) {
+          entries_.push_back({index});
+          is_planned[index] = true;
+        }
+      }
+      for (size_t index = begin; index < end; ++index) {
+        if (routines_[index] != nullptr && !is_planned[index]) {
+          turn_sizes_.push_back(1);
+          entries_.push_back({index});
+        }
+      }
+    }
+  }
+
+  void run_entry(Entry& entry, const Launch& launch, Team& team) {
+    team.check_cancelled();
+    entry.begin = launch.observer != nullptr ? now_nanoseconds() : 0;
+    try {
+      routines_[entry.instruction]->run(call(entry.instruction, launch, team));
+    } catch (const Error& error) {
+      throw error.within(to_string(*program_.instructions[entry.instruction].step.nodes.front()));
+    }
+    entry.end = launch.observer != nullptr ? now_nanoseconds() : 0;
+  }
+
+  /// Splits the team into lanes, each of which takes the next entry when it is free.
+  void run_side_by_side(std::span<Entry> turn, const Launch& launch) {
+    const int threads = launch.team.size();
+    const auto lanes = std::min<int64_t>({std::ssize(turn), program_.most_branches, threads});
+    std::atomic<size_t> next = 0;
+    launch.team.for_each(lanes, [&](int64_t lane, int /*seat*/) {
+      Team part(launch.team, static_cast<int>((threads + lanes - 1 - lane) / lanes));
+      for (size_t index = next++; index < turn.size(); index = next++) {
+        run_entry(turn[index], launch, part);
+      }
+    });
+  }
+
   Demand bind_instruction(const Program::Instruction& instruction, std::span<const Shape> shapes,
                           int threads) {
     std::vector<Shape> operands;
@@ -106,21 +181,22 @@ class BoundProgram final : public Instance {
     return nullptr;
   }
 
-  Call call(size_t index, const Launch& launch) {
+  Call call(size_t index, const Launch& launch, Team& team) {
     const Program::Instruction& instruction = program_.instructions[index];
     const auto locate = [&](size_t slot) { return address(slot, launch); };
-    const auto middle = std::ranges::transform(instruction.inputs, pointers_.begin(), locate).out;
+    const auto begin = pointers_.begin() + first_pointers_[index];
+    const auto middle = std::ranges::transform(instruction.inputs, begin, locate).out;
     const auto end = std::ranges::transform(instruction.outputs, middle, locate).out;
-    return {{pointers_.begin(), middle},
-            {middle, end},
-            launch.scratch + memory_.scratch_offsets[index],
-            launch.team};
+    return {{begin, middle}, {middle, end}, launch.scratch + memory_.scratch_offsets[index], team};
   }
 
   const Program& program_;
   std::vector<std::unique_ptr<Routine>> routines_;  // Null where there is nothing to do.
   MemoryPlan memory_;
-  std::vector<std::byte*> pointers_;  // The operands of the step that is running.
+  std::vector<std::byte*> pointers_;  // The operands of all steps, in this run.
+  std::vector<size_t> first_pointers_;
+  std::vector<Entry> entries_;      // In running order.
+  std::vector<size_t> turn_sizes_;  // How many of them run together, turn by turn.
 };
 
 }  // namespace

@@ -23,12 +23,15 @@ struct Program final : Executable {
     Step step;
     std::vector<size_t> inputs;  ///< A slot for each of the step's, or `kNoSlot`.
     std::vector<size_t> outputs;
+    /// Rises along the list. Instructions of one wave may run at the same time.
+    size_t wave = 0;
   };
 
   std::vector<Slot> slots;
   std::vector<Instruction> instructions;
   std::vector<size_t> inputs;  ///< A slot for each of the partition's.
   std::vector<size_t> outputs;
+  int most_branches = 1;  ///< How many instructions may run at once.
 
   std::unique_ptr<Instance> bind(const Sizes& sizes, Team& team) const override;
 };

@@ -44,6 +44,9 @@ class Sizes {
   /// The elements of an input that follows from sizes or that gives sizes. Else no tensor.
   virtual const Tensor& data(const Value* value) const = 0;
 
+  /// The arithmetic that a node does, or 0 if that is not known.
+  virtual double flops(const Node& /*node*/) const { return 0; }
+
  protected:
   ~Sizes() = default;
 };
@@ -95,6 +98,7 @@ class Executable {
 struct Services {
   Team& team;
   WeightStore& weights;
+  int most_branches = 1;  ///< How many independent nodes may run at the same time.
 };
 
 struct ProviderTraits {

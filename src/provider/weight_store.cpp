@@ -3,8 +3,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "base/format.h"
 #include "device/device.h"
@@ -17,29 +19,35 @@ namespace {
 constexpr size_t kSmallWeight = 16 << 10;
 constexpr size_t kSlabBytes = 8 * kHugePage;
 
-std::string key_of(const Tensor& weight, std::string_view form) {
-  return text("{} {} {}", content_hash({weight.raw(), weight.bytes()}), weight.shape(), form);
+std::string key_of(const Tensor& weight, std::string_view form, Team& team) {
+  return text("{} {} {}", content_hash({weight.raw(), weight.bytes()}, team), weight.shape(), form);
 }
 
 }  // namespace
 
-std::string content_hash(std::span<const std::byte> bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+std::string content_hash(std::span<const std::byte> bytes, Team& team) {
+  constexpr size_t kPiece = 256 << 10;
+  std::vector<XXH128_hash_t> pieces(ceil_div(bytes.size(), kPiece));
+  team.for_each(std::ssize(pieces), [&](int64_t piece, int /*seat*/) {
+    const std::span<const std::byte> rest = bytes.subspan(piece * kPiece);
+    pieces[piece] = XXH3_128bits(rest.data(), std::min(rest.size(), kPiece));
+  });
+  const XXH128_hash_t hash = XXH3_128bits(pieces.data(), pieces.size() * sizeof(XXH128_hash_t));
   return text("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-Tensor WeightStore::share(const Tensor& weight) {
+Tensor WeightStore::share(const Tensor& weight, Team& team) {
   const bool fills_buffer = weight.buffer() && weight.buffer()->size() == weight.bytes();
   if (weight.bytes() < kSmallWeight || !fills_buffer) {
     return weight;
   }
-  const auto stored = remember(key_of(weight, to_string(weight.element())), weight.buffer());
+  const auto stored = remember(key_of(weight, to_string(weight.element()), team), weight.buffer());
   return {weight.element(), weight.shape(), std::static_pointer_cast<Buffer>(stored)};
 }
 
 WeightStore::Block WeightStore::packed(const Tensor& weight, std::string_view form, size_t bytes,
-                                       FunctionRef<void(std::byte*)> pack) {
-  std::string key = key_of(weight, text("packed {}", form));
+                                       Team& team, FunctionRef<void(std::byte*)> pack) {
+  std::string key = key_of(weight, text("packed {}", form), team);
   if (const std::shared_ptr<void> earlier = find(key)) {
     return std::static_pointer_cast<const std::byte>(earlier);
   }

@@ -8,13 +8,14 @@
 
 #include "base/fork.h"
 #include "base/memory.h"
+#include "base/team.h"
 #include "graph/tensor.h"
 #include "support/function_ref.h"
 
 namespace ferrule {
 
 /// 128 bits, in hexadecimal.
-std::string content_hash(std::span<const std::byte> bytes);
+std::string content_hash(std::span<const std::byte> bytes, Team& team);
 
 /// The weights of an environment's sessions, keyed by content and form, so that sessions of one
 /// model share them. It keeps nothing alive: a weight goes when the last session that uses it does.
@@ -23,11 +24,11 @@ class WeightStore {
   using Block = std::shared_ptr<const std::byte>;
 
   /// A tensor equal to `weight`, in the memory of an earlier one if there is such.
-  Tensor share(const Tensor& weight);
+  Tensor share(const Tensor& weight, Team& team);
 
   /// `bytes` of memory that `pack` has filled from `weight`, now or for an earlier caller. `form`
   /// must tell apart all the ways in which equal bytes are packed.
-  Block packed(const Tensor& weight, std::string_view form, size_t bytes,
+  Block packed(const Tensor& weight, std::string_view form, size_t bytes, Team& team,
                FunctionRef<void(std::byte*)> pack);
 
  private:

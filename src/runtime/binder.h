@@ -19,7 +19,7 @@ class BoundSizes final : public Sizes {
   /// Whether these are the sizes for the frame's inputs too. Call `Binder::fetch_sizes` first.
   bool suit(Frame& frame) const;
 
-  double flops(const Node& node) const;
+  double flops(const Node& node) const override;
 
  private:
   friend class Binder;

@@ -55,7 +55,7 @@ CompiledModel::CompiledModel(Environment& environment, const Source& source,
     source_ = std::make_shared<RememberedSource>(source);
   }
   model_ = read_and_prepare(source, options, team, [&](Model& as_read) {
-    fingerprint_ = may_change() ? fingerprint(as_read) : "";
+    fingerprint_ = may_change() || options.keeps_fingerprint ? fingerprint(as_read, team) : "";
     resolve_blocks(as_read);
   });
   warn_of_newer_opset(model_.metadata, *environment.logger);
@@ -81,7 +81,7 @@ CompiledModel::~CompiledModel() = default;
 Model CompiledModel::read_again(Team& team, FunctionRef<void(Model&)> as_read) const {
   try {
     return read_and_prepare(source_->get(), options_, team, [&](Model& model) {
-      if (fingerprint(model) != fingerprint_) {
+      if (fingerprint(model, team) != fingerprint_) {
         fail(ErrorCode::kFailed, "{} has changed since it was loaded. Make a new session",
              source_->subject());
       }
@@ -112,7 +112,7 @@ void CompiledModel::build(Team& team) {
     offload.bounds = Bounds(offload.options, model_.inputs);
   }
   Placer placer = make_placer(model_, lineup_.offloads, team);
-  Services services{team, environment_.weights};
+  Services services{team, environment_.weights, options_.most_branches};
   while (plan_ == nullptr) {
     for (const Fallback& fallback : fallbacks_) {
       for (const size_t node : fallback.nodes) {

@@ -41,6 +41,9 @@ class CompiledModel {
   const std::vector<const Segment*>& segments() const { return segments_; }
   const PaddingObstacles& padding_obstacles(const Segment& segment) const;
 
+  /// Empty unless the options ask for it, or it may change.
+  const std::string& source_fingerprint() const { return fingerprint_; }
+
   /// Whether it may ever have to be loaded again.
   bool may_change() const { return source_ != nullptr; }
   bool is_lost() const;

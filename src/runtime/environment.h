@@ -3,39 +3,34 @@
 #include <cstddef>
 #include <memory>
 
-#include "base/idle_cache.h"
 #include "base/logger.h"
-#include "base/memory.h"
+#include "base/memory_account.h"
 #include "base/thread_pool.h"
 #include "provider/devices.h"
 #include "provider/weight_store.h"
+#include "runtime/arenas.h"
 
 namespace ferrule {
 
-/// Scratch memory, lent for a run at a time: models that are used in turn need one arena.
-class Arenas {
- public:
-  std::unique_ptr<Memory> lend(size_t bytes);
-  void take_back(std::unique_ptr<Memory> arena) { idle_.put(std::move(arena)); }
-
-  /// Returns the idle arenas to the system.
-  void trim();
-
- private:
-  static constexpr size_t kMostIdle = 64;
-
-  IdleCache<Memory> idle_{kMostIdle};
+/// As in `ferrule_env_options`.
+struct EnvironmentOptions {
+  PoolOptions pool;
+  bool flush_denormals = false;
+  size_t memory_limit = 0;
+  bool (*interrupted)(void* user) = nullptr;
+  void* user = nullptr;
 };
 
 /// What sessions share. Each keeps its environment alive.
 struct Environment {
-  /// With 0 threads, FERRULE_THREADS or else the number of usable cores decides.
-  explicit Environment(size_t threads);
+  explicit Environment(EnvironmentOptions given);
 
+  const EnvironmentOptions options;
   std::shared_ptr<Logger> logger = std::make_shared<Logger>();  ///< Devices may outlive this.
+  std::shared_ptr<MemoryAccount> memory;                        ///< And so may tensors.
   WeightStore weights;
   Arenas arenas;
-  ThreadPool pool;
+  ThreadPool pool;  ///< It sweeps the arenas, so it goes before them.
   Devices devices;
 };
 

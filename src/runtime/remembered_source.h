@@ -10,7 +10,7 @@
 namespace ferrule {
 
 /// A hash of all that a model computes with: its nodes, edges, attributes and weights.
-std::string fingerprint(Model& model);
+std::string fingerprint(Model& model, Team& team);
 
 /// A source that can be read again whatever its caller does since: it owns what was in memory, and
 /// its paths are absolute.

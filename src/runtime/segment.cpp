@@ -110,6 +110,7 @@ Fallback Segment::fall_back(const Error& error) const {
 }
 
 std::unique_ptr<Segment::Binding> Segment::bind(Frame& frame, RunState& state) const {
+  const ChargeTo cache(MemoryUse::kCaches);
   auto binding = std::make_unique<Binding>();
   binding->sizes = std::make_shared<BoundSizes>(binder_.bind(frame, state.team));
   const BoundSizes& sizes = *binding->sizes;
@@ -205,15 +206,10 @@ void Segment::launch(Binding& binding, Frame& frame, RunState& state) const {
     }
     binding.outputs[index] = &output.datum().tensor();
   }
-  const size_t scratch_bytes = binding.instance->scratch_bytes();
-  std::unique_ptr<Memory> arena = scratch_bytes > 0 ? state.arenas.lend(scratch_bytes) : nullptr;
+  const Arenas::Loan arena(state.arenas, binding.instance->scratch_bytes());
   Annotator annotator(provider_, *binding.sizes, state.observer);
-  binding.instance->run({binding.inputs, binding.outputs, arena ? arena->data() : nullptr,
-                         state.team, state.observer != nullptr ? &annotator : nullptr,
-                         state.repeats});
-  if (arena != nullptr) {
-    state.arenas.take_back(std::move(arena));
-  }
+  binding.instance->run({binding.inputs, binding.outputs, arena.data(), state.team,
+                         state.observer != nullptr ? &annotator : nullptr, state.repeats});
 }
 
 }  // namespace ferrule

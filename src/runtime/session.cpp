@@ -50,12 +50,58 @@ void deliver(const Datum& result, const Session::Output& output) {
 
 }  // namespace
 
+/// What a load or a run has on its threads: the team, what stops it, and who pays for its memory.
+class Session::Effort {
+ public:
+  Effort(const Session& session, const char* work, const RunOptions& options, MemoryUse use,
+         TeamOptions habits)
+      : cancellation_(
+            work, options.cancellation != nullptr ? options.cancellation : Cancellation::current(),
+            {.timeout = options.timeout,
+             .waited = options.waited,
+             .interrupted = session.environment_->options.interrupted,
+             .user = session.environment_->options.user}),
+        scope_(&cancellation_),
+        charged_({session.environment_->memory.get(), use}),
+        team_(session.pool(), session.options_.threads, &cancellation_, habits) {}
+
+  /// Does the work. Code on the way may swallow a cancellation or report it as something else, so
+  /// that is looked at again however the work ends.
+  void make(FunctionRef<void(Team&)> work) {
+    cancellation_.check();
+    try {
+      work(team_);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kDeviceLost) {
+        cancellation_.check();
+      }
+      throw;
+    }
+    cancellation_.check();
+  }
+
+ private:
+  const Cancellation cancellation_;
+  const Cancellation::Scope scope_;
+  const ChargeTo charged_;
+  Team team_;
+};
+
 Session::Session(std::shared_ptr<Environment> environment, const Source& source,
-                 SessionOptions options)
+                 SessionOptions options, const RunOptions& load)
     : environment_(std::move(environment)), options_(std::move(options)) {
   const int64_t begin = now_nanoseconds();
-  Team team(environment_->pool, options_.threads);
-  compiled_ = std::make_shared<CompiledModel>(*environment_, source, options_, team);
+  options_.team.flush_denormals |= environment_->options.flush_denormals;
+  if (options_.private_pool) {
+    PoolOptions own = environment_->options.pool;
+    own.threads = options_.threads > 0 ? options_.threads : environment_->pool.threads();
+    private_pool_ = std::make_unique<ThreadPool>(std::move(own));
+  }
+  // A load keeps denormals, since other sessions may share the weights that it makes.
+  Effort(*this, "load", load, MemoryUse::kWeights, {.spin = options_.team.spin})
+      .make([&](Team& team) {
+        compiled_ = std::make_shared<CompiledModel>(*environment_, source, options_, team);
+      });
   may_change_ = compiled_->may_change();
 
   const Model& model = compiled_->model();
@@ -91,8 +137,8 @@ std::shared_ptr<const CompiledModel> Session::compiled() const {
 std::shared_ptr<const CompiledModel> Session::usable() const {
   std::shared_ptr<const CompiledModel> current = compiled();
   if (current->is_lost()) {
-    Team team(environment_->pool, options_.threads);
-    current = replace(*current, nullptr, team);
+    Effort(*this, "load", {}, MemoryUse::kWeights, {.spin = options_.team.spin})
+        .make([&](Team& team) { current = replace(*current, nullptr, team); });
   }
   return current;
 }
@@ -104,6 +150,7 @@ std::shared_ptr<const CompiledModel> Session::replace(const CompiledModel& stale
   if (std::shared_ptr<const CompiledModel> current = compiled(); current.get() != &stale) {
     return current;
   }
+  const ChargeTo weights(MemoryUse::kWeights);
   auto fresh = std::make_shared<const CompiledModel>(stale, fallback, team);
   const std::lock_guard lock(compiled_mutex_);
   return compiled_ = std::move(fresh);  // The caller still holds the stale one.
@@ -134,23 +181,27 @@ Session::InputList Session::gather(std::span<const Input> inputs) const {
 void Session::run(std::span<const Input> inputs, std::span<const Output> outputs,
                   const RunOptions& options) const {
   const InputList list = gather(inputs);
-  Team team(environment_->pool, options_.threads, options.cancellation);
-  team.check_cancelled();
-  const RunState state{team, environment_->arenas, options.observer, options.repeats};
+  Effort(*this, "run", options, MemoryUse::kTensors, options_.team).make([&](Team& team) {
+    run_on_latest(list, outputs, {team, environment_->arenas, options.observer, options.repeats});
+  });
+}
+
+void Session::run_on_latest(const InputList& inputs, std::span<const Output> outputs,
+                            const RunState& state) const {
   if (!may_change_) {
-    run_on(*compiled_, list, outputs, state);
+    run_on(*compiled_, inputs, outputs, state);
     return;
   }
   std::shared_ptr<const CompiledModel> current = compiled();
   if (current->is_lost()) {
-    current = replace(*current, nullptr, team);
+    current = replace(*current, nullptr, state.team);
   }
   while (true) {
     try {
-      run_on(*current, list, outputs, state);
+      run_on(*current, inputs, outputs, state);
       return;
     } catch (const LateFallback& late) {
-      current = replace(*current, &late.fallback, team);
+      current = replace(*current, &late.fallback, state.team);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -18,6 +19,8 @@ struct RunOptions {
   const Cancellation* cancellation = nullptr;
   StepObserver* observer = nullptr;
   bool repeats = false;  ///< As in `Launch`.
+  int64_t timeout = 0;   ///< With `waited`, as in `Cancellation::Limits`.
+  int64_t waited = 0;
 };
 
 /// A model that is ready to run. Any number of threads may run it at once.
@@ -36,7 +39,9 @@ class Session {
     Datum* datum;
   };
 
-  Session(std::shared_ptr<Environment> environment, const Source& source, SessionOptions options);
+  /// The load stops as a run with the options `load` would.
+  Session(std::shared_ptr<Environment> environment, const Source& source, SessionOptions options,
+          const RunOptions& load = {});
   ~Session();
 
   /// Its ports and its metadata, and no graph.
@@ -51,11 +56,19 @@ class Session {
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
            const RunOptions& options) const;
 
+  /// Has a thread of the session's pool do `task`, which must keep the session alive and not throw.
+  void submit(std::function<void()> task) const { pool().submit(std::move(task)); }
+
  private:
+  class Effort;
+
   using Indices = std::unordered_map<std::string_view, size_t>;
   using InputList = SmallVector<const Datum*, 128>;
 
+  ThreadPool& pool() const { return private_pool_ ? *private_pool_ : environment_->pool; }
   InputList gather(std::span<const Input> inputs) const;
+  void run_on_latest(const InputList& inputs, std::span<const Output> outputs,
+                     const RunState& state) const;
   void run_on(const CompiledModel& compiled, InputList inputs, std::span<const Output> outputs,
               RunState state) const;
   std::shared_ptr<const CompiledModel> replace(const CompiledModel& stale, const Fallback* fallback,
@@ -63,6 +76,7 @@ class Session {
 
   std::shared_ptr<Environment> environment_;
   SessionOptions options_;
+  std::unique_ptr<ThreadPool> private_pool_;
   mutable std::shared_ptr<const CompiledModel> compiled_;
   bool may_change_;
   mutable Mutex compiled_mutex_;  // Guards the pointer, if it may change.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/team.h"
 #include "offload/options.h"
 #include "optimize/optimize.h"
 #include "runtime/ports.h"
@@ -14,6 +15,11 @@ namespace ferrule {
 struct SessionOptions {
   /// The most threads of the environment's that a run uses; 0 for all.
   int threads = 0;
+  /// Whether it has a pool of its own, of `threads` if that is not 0.
+  bool private_pool = false;
+  int most_branches = 1;  ///< As in `Services`.
+  TeamOptions team;
+  bool keeps_fingerprint = false;
   Optimization optimization = Optimization::kAll;
   RewriteLimits rewrites;
   /// In the order of preference. The CPU takes what they leave.

@@ -19,9 +19,15 @@ def settings_of(options):
     return {name: str(value) for name, value in values.items() if not callable(value)}
 
 
-@pytest.mark.parametrize("name", ["SessionOptions", "RunOptions"])
-def test_options_have_the_peers_attributes_and_defaults(name):
-    assert settings_of(getattr(ferrule, name)()) == settings_of(getattr(onnxruntime, name)())
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [
+        ("SessionOptions", {"environment": "None", "load_timeout": "0.0", "private_pool": "False"}),
+        ("RunOptions", {"timeout": "0.0"}),
+    ],
+)
+def test_options_have_the_peers_attributes_and_defaults(name, own):
+    assert settings_of(getattr(ferrule, name)()) == settings_of(getattr(onnxruntime, name)()) | own
 
 
 def test_enums_have_the_peers_members():

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/cancellation.h"
+#include "base/crew.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/system.h"
@@ -138,6 +139,19 @@ TEST(ThreadPool, DoesItsChoreOnTimeForAsLongAsTheChoreAsks) {
   EXPECT_TRUE(eventually([&] { return turns >= 3; }));
   nap();
   EXPECT_EQ(turns, 3);
+}
+
+TEST(ThreadPool, AJobSpinsOnlyIfThePoolAndItsCallerAllow) {
+  for (const bool pool_allows : {false, true}) {
+    ThreadPool pool({.threads = 2, .spin = pool_allows});
+    for (const bool caller_allows : {false, true}) {
+      Job& job = *pool.crew().lease(2, caller_allows, true);
+      EXPECT_EQ(job.spins(), pool_allows && caller_allows);
+      pool.crew().give_back(job, true);
+      Team team(pool, 0, nullptr, {.spin = caller_allows});
+      on_every_thread(team, [](int /*seat*/) {});
+    }
+  }
 }
 
 TEST(ThreadPool, EveryThreadTreatsDenormalsAsTheTeamSays) {
