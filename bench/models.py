@@ -39,8 +39,13 @@ SENTENCES = [
 
 def model_path(name: str) -> Path:
     """The ONNX file of one of RECIPES, made now if the cache lacks it."""
+    return cached(f"{name}.onnx", RECIPES[name])
+
+
+def cached(name: str, recipe: Callable[[Path], None]) -> Path:
+    """A file or folder of the cache. If it is missing, `recipe` makes it, whole or not at all."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ferrule" / "models"
-    path = cache / f"{name}.onnx"
+    path = cache / name
     if not path.exists():
         print(f"Preparing {path}", file=sys.stderr)
         cache.mkdir(parents=True, exist_ok=True)
@@ -50,7 +55,7 @@ def model_path(name: str) -> Path:
             ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
         ):
             unfinished = Path(folder) / path.name
-            pool.submit(RECIPES[name], unfinished).result()
+            pool.submit(recipe, unfinished).result()
             unfinished.replace(path)
     return path
 

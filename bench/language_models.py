@@ -1,0 +1,83 @@
+"""The exports of language models that the benchmark and tests/full share.
+
+`python -m bench.language_models [NAME...]` prepares them ahead of time and prints their paths.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from bench.models import cached
+
+GPT2 = "openai-community/gpt2"
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+# Optimum's exporter needs an older `transformers`, so these go ahead of the installed packages.
+OPTIMUM = (
+    "optimum-onnx==0.1.0",
+    "optimum==2.3.0",
+    "transformers==4.57.6",
+    "tokenizers==0.22.2",
+    "huggingface_hub==0.36.2",
+)
+
+
+def export_path(name: str) -> Path:
+    """The folder of one of EXPORTS, made now if the cache lacks it."""
+    return cached(name, EXPORTS[name])
+
+
+def checkpoint_path(repository: str) -> str:
+    """The folder that `transformers` loads."""
+    return str(snapshot_download(repository, allow_patterns=["*.json", "*.txt", "*.safetensors"]))
+
+
+def _python(*arguments: str | Path, **environment: str) -> None:
+    command = [sys.executable, "-m", *arguments]
+    subprocess.run(command, env=os.environ | environment, stdout=sys.stderr, check=True)
+
+
+def _install_optimum(folder: Path) -> None:
+    _python("pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder, *OPTIMUM)
+
+
+def _with_optimum(repository: str, folder: Path) -> None:
+    _python(
+        "optimum.exporters.onnx",
+        *("--model", checkpoint_path(repository), "--task", "text-generation-with-past", folder),
+        PYTHONPATH=str(cached("optimum", _install_optimum)),
+    )
+
+
+def _with_genai(precision: str, folder: Path) -> None:
+    options = ["hf_token=false"]
+    if precision != "fp32":
+        options += ["accuracy_level=4", "shared_embeddings=true"]
+    with tempfile.TemporaryDirectory() as scratch:
+        _python(
+            "onnxruntime_genai.models.builder",
+            *("-i", checkpoint_path(SMOLLM2), "-o", folder, "-c", scratch),
+            *("-p", precision, "-e", "cpu", "--extra_options", *options),
+            ORT_DISABLE_TELEMETRY="1",
+        )
+
+
+EXPORTS: dict[str, Callable[[Path], None]] = {
+    "smollm2-genai-int4": partial(_with_genai, "int4"),
+    "smollm2-genai-fp32": partial(_with_genai, "fp32"),
+    "smollm2-optimum": partial(_with_optimum, SMOLLM2),
+    "gpt2-optimum": partial(_with_optimum, GPT2),
+    "smollm2-genai-int8": partial(_with_genai, "int8"),
+}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or EXPORTS:
+        print(export_path(chosen))
