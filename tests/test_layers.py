@@ -59,3 +59,15 @@ def test_a_forbidden_include_is_found_however_it_is_spelled(tmp_path, name):
     (tmp_path / "client.cpp").write_text(f"#include <vector>\n#  include {name}\n")
     assert forbidden_includes(tmp_path, [PUBLIC])
     assert not forbidden_includes(tmp_path, [SOURCE / "base"])
+
+
+def test_no_two_headers_define_one_class():
+    """The linker would merge their members without a word."""
+    homes = {}
+    for header in SOURCE.rglob("*.h"):
+        code = header.read_text("utf-8")
+        space = re.findall(r"^namespace ([\w:]+) \{", code, re.M)[:1]
+        for name in re.findall(r"^(?:class|struct|enum class) (\w+)(?: [^;{]*)? \{", code, re.M):
+            homes.setdefault((*space, name), set()).add(header)
+    assert ("ferrule", "Tensor") in homes
+    assert {name: headers for name, headers in homes.items() if len(headers) > 1} == {}

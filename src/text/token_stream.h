@@ -36,7 +36,7 @@ class TokenStream {
 
  private:
   std::shared_ptr<const Tokenizer> tokenizer_;
-  Decoder decoder_;
+  Detokenizer decoder_;
   StopFilter stops_;
   bool skips_special_tokens_;
   bool finished_ = false;

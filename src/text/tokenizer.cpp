@@ -48,7 +48,7 @@ Encoding Tokenizer::encode(std::string_view text, const EncodeOptions& options) 
   return framing_.apply(std::move(texts), options.adds_special_tokens, options.max_length);
 }
 
-void Tokenizer::decode_next(TokenId id, bool skips_special_tokens, Decoder& decoder,
+void Tokenizer::decode_next(TokenId id, bool skips_special_tokens, Detokenizer& decoder,
                             std::string& output) const {
   require(id >= 0, "the token id {} is negative", id);
   const AddedToken* added = added_tokens_.token(id);
@@ -61,7 +61,7 @@ void Tokenizer::decode_next(TokenId id, bool skips_special_tokens, Decoder& deco
 }
 
 std::string Tokenizer::decode(std::span<const TokenId> ids, bool skips_special_tokens) const {
-  Decoder decoder = decoder_;
+  Detokenizer decoder = decoder_;
   std::string output;
   for (const TokenId id : ids) {
     decode_next(id, skips_special_tokens, decoder, output);

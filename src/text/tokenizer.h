@@ -58,7 +58,7 @@ class Tokenizer {
   std::vector<TokenId> ids_of(std::string_view text) const;
 
   /// Appends to `output` what `decoder` makes of one more token.
-  void decode_next(TokenId id, bool skips_special_tokens, Decoder& decoder,
+  void decode_next(TokenId id, bool skips_special_tokens, Detokenizer& decoder,
                    std::string& output) const;
 
   std::unique_ptr<WordModel> model_;
@@ -67,7 +67,7 @@ class Tokenizer {
   WordSplitter splitter_;
   Framing framing_;
   /// In its first state. Decoding works on copies.
-  Decoder decoder_;
+  Detokenizer decoder_;
   TokenizerSettings settings_;
 };
 

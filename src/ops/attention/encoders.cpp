@@ -121,7 +121,8 @@ class EncoderAttention {
     if (const float scale = node_.attributes.real("scale", 0); scale != 0) {
       call_.scale = scale;
     }
-    const Window window = node_.attributes.flag("unidirectional") ? Window{.ahead = 0} : Window{};
+    const KeyWindow window =
+        node_.attributes.flag("unidirectional") ? KeyWindow{.ahead = 0} : KeyWindow{};
     steps_.continue_from(call_, past_key, past_value, window);
     // The penalty is finite, so a query that has nothing but padding still gets an average.
     const float penalty = node_.attributes.real("mask_filter_value", -10000);

@@ -103,7 +103,7 @@ void AttentionSteps::hide(AttentionCall& call, Value* visible, double penalty) {
                               {visible, builder_.scalar(0, like), builder_.scalar(penalty, like)}));
 }
 
-void AttentionSteps::hide_outside(AttentionCall& call, Window window, Value* offset) {
+void AttentionSteps::hide_outside(AttentionCall& call, KeyWindow window, Value* offset) {
   if (!window.behind && !window.ahead) {
     return;
   }
@@ -124,7 +124,7 @@ void AttentionSteps::hide_outside(AttentionCall& call, Window window, Value* off
 }
 
 void AttentionSteps::continue_from(AttentionCall& call, Value* past_key, Value* past_value,
-                                   Window window) {
+                                   KeyWindow window) {
   require((past_key == nullptr) == (past_value == nullptr),
           "past keys and past values must be given together");
   const bool ends_together = dimension(call.query.value, call.query.row_axis()) ==

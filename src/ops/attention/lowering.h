@@ -36,7 +36,7 @@ struct AttentionCall {
 };
 
 /// How far from its own position a query can see, on either side.
-struct Window {
+struct KeyWindow {
   std::optional<int64_t> behind;
   std::optional<int64_t> ahead;
 };
@@ -72,11 +72,11 @@ class AttentionSteps {
   void hide(AttentionCall& call, Value* visible, double penalty);
 
   /// Hides the keys outside a window. Query i stands at key i plus `offset`, which may be left out.
-  void hide_outside(AttentionCall& call, Window window, Value* offset);
+  void hide_outside(AttentionCall& call, KeyWindow window, Value* offset);
 
   /// Puts the earlier keys and values, if there are any, ahead of the call's, and applies the
   /// window. The first query stands at the first new key.
-  void continue_from(AttentionCall& call, Value* past_key, Value* past_value, Window window);
+  void continue_from(AttentionCall& call, Value* past_key, Value* past_value, KeyWindow window);
 
   /// The result is laid out like the query.
   Heads attend(AttentionCall call);

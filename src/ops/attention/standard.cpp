@@ -31,13 +31,13 @@ bool suits_fused(ElementType softmax, ElementType element) {
   return softmax == element || softmax == ElementType::kFloat32;
 }
 
-Window window_of(const Attributes& attributes) {
+KeyWindow window_of(const Attributes& attributes) {
   const auto bound = [&](std::string_view name) {
     const int64_t size = attributes.integer(name, -1);
     require(size >= -1, "{} should be -1 or more, but is {}", name, size);
     return size >= 0 ? std::optional(size) : std::nullopt;
   };
-  Window window = {bound("left_window_size"), bound("right_window_size")};
+  KeyWindow window = {bound("left_window_size"), bound("right_window_size")};
   if (attributes.flag("is_causal")) {
     window.ahead = 0;
   }
@@ -104,7 +104,7 @@ class StandardAttention {
 
   /// Joins the cache, and settles which keys a query sees from where it stands.
   void place_keys() {
-    const Window window = window_of(attributes_);
+    const KeyWindow window = window_of(attributes_);
     if (call_.key_lengths == nullptr) {
       steps_.continue_from(call_, node_.input(kPastKey), node_.input(kPastValue), window);
       return;

@@ -53,13 +53,14 @@ class RandomFloats : public Operator {
 
   void run(RunContext& node) const final {
     const Tensor& output = node.output(0);
-    const Generator generator = source_.next_run();
+    const RandomGenerator generator = source_.next_run();
     node.team().for_range(output.size(), kDrawCost,
                           [&](int64_t begin, int64_t end) { fill(generator, output, begin, end); });
   }
 
  private:
-  virtual void fill(Generator run, const Tensor& output, int64_t begin, int64_t end) const = 0;
+  virtual void fill(RandomGenerator run, const Tensor& output, int64_t begin,
+                    int64_t end) const = 0;
 
   ElementType element_;
   Dims shape_;
@@ -74,7 +75,7 @@ class RandomNormal final : public RandomFloats {
         deviation_(node.attributes.real("scale", 1)) {}
 
  private:
-  void fill(Generator run, const Tensor& output, int64_t begin, int64_t end) const override {
+  void fill(RandomGenerator run, const Tensor& output, int64_t begin, int64_t end) const override {
     dispatch<kFloats>(output.element(), [&]<typename T>() {
       fill_normal(run, begin, mean_, deviation_, output.elements<T>().subspan(begin, end - begin));
     });
@@ -92,7 +93,7 @@ class RandomUniform final : public RandomFloats {
         high_(node.attributes.real("high", 1)) {}
 
  private:
-  void fill(Generator run, const Tensor& output, int64_t begin, int64_t end) const override {
+  void fill(RandomGenerator run, const Tensor& output, int64_t begin, int64_t end) const override {
     dispatch<kFloats>(output.element(), [&]<typename T>() {
       T* values = output.data<T>();
       for (int64_t index = begin; index < end; ++index) {
@@ -134,13 +135,13 @@ class Multinomial final : public Operator {
 
   void run(RunContext& node) const override {
     const Shape& shape = node.input(0).shape();
-    const Generator run = source_.next_run();
+    const RandomGenerator run = source_.next_run();
     node.team().for_range(
         shape[0], (shape[1] + samples_) * kDrawCost, [&](int64_t begin, int64_t end) {
           std::vector<double> sums(shape[1]);
           for (int64_t row = begin; row < end; ++row) {
             accumulate_chances(node.input(0), row, sums);
-            Generator generator = run.for_element(row);
+            RandomGenerator generator = run.for_element(row);
             dispatch<kIndices>(element_, [&]<typename T>() {
               Checkpoints checkpoints;
               std::generate_n(node.output(0).data<T>() + row * samples_, samples_, [&] {
@@ -190,7 +191,7 @@ class Dropout final : public Operator {
     const double ratio = node.input(2).integer() != 0 ? given : 0;
     require(ratio >= 0 && ratio < 1, "the ratio should be at least 0 and below 1, but is {}",
             ratio);
-    const Generator run = source_.next_run();
+    const RandomGenerator run = source_.next_run();
     bool* mask = node.has_output(1) ? node.output(1).data<bool>() : nullptr;
     dispatch<kFloats>(node.input(0).element(), [&]<typename T>() {
       const T* x = node.input(0).data<T>();

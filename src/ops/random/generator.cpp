@@ -22,7 +22,7 @@ class Ziggurat {
     }
   }
 
-  [[gnu::always_inline]] double draw(Generator generator) const {
+  [[gnu::always_inline]] double draw(RandomGenerator generator) const {
     const uint64_t bits = generator.next();
     const size_t layer = bits % kLayers;
     const double x =
@@ -39,7 +39,7 @@ class Ziggurat {
   static double density(double x) { return std::exp(-0.5 * x * x); }
 
   /// For the one point in seventy that may be above the curve.
-  [[gnu::noinline]] double settle_edge(Generator generator, size_t layer, double x) const {
+  [[gnu::noinline]] double settle_edge(RandomGenerator generator, size_t layer, double x) const {
     if (layer == 0) {
       return std::copysign(draw_from_tail(generator), x);
     }
@@ -48,7 +48,7 @@ class Ziggurat {
     return y < density(x) ? x : draw(generator);
   }
 
-  static double draw_from_tail(Generator& generator) {
+  static double draw_from_tail(RandomGenerator& generator) {
     while (true) {
       const double excess = -std::log(1 - generator.uniform<double>()) / kTailStart;
       if (-2 * std::log(1 - generator.uniform<double>()) > excess * excess) {
@@ -72,23 +72,25 @@ const Ziggurat ziggurat;
 }  // namespace
 
 template <typename T>
-void fill_normal(Generator run, int64_t first, double mean, double deviation, std::span<T> values) {
+void fill_normal(RandomGenerator run, int64_t first, double mean, double deviation,
+                 std::span<T> values) {
   for (T& value : values) {
     value = static_cast<T>(mean + deviation * ziggurat.draw(run.for_element(first++)));
   }
 }
 
-template void fill_normal(Generator, int64_t, double, double, std::span<float>);
-template void fill_normal(Generator, int64_t, double, double, std::span<double>);
+template void fill_normal(RandomGenerator, int64_t, double, double, std::span<float>);
+template void fill_normal(RandomGenerator, int64_t, double, double, std::span<double>);
 
 RandomSource::RandomSource(const Attributes& attributes)
     : is_seeded_(attributes.has("seed")),
-      seed_(is_seeded_ ? read_seed(attributes)
-                       : Generator(now_nanoseconds()).next() ^ reinterpret_cast<uintptr_t>(this)) {}
+      seed_(is_seeded_
+                ? read_seed(attributes)
+                : RandomGenerator(now_nanoseconds()).next() ^ reinterpret_cast<uintptr_t>(this)) {}
 
-Generator RandomSource::next_run() const {
+RandomGenerator RandomSource::next_run() const {
   // Without a seed, the children of a fork should not all draw the same values.
-  return Generator(seed_)
+  return RandomGenerator(seed_)
       .for_element(is_seeded_ ? 0 : process_id())
       .for_element(runs_.fetch_add(1, std::memory_order_relaxed));
 }

@@ -10,9 +10,9 @@
 namespace ferrule {
 
 /// SplitMix64: a counter, scrambled. So any place in its sequence can be reached at once.
-class Generator {
+class RandomGenerator {
  public:
-  explicit Generator(uint64_t state) : state_(state) {}
+  explicit RandomGenerator(uint64_t state) : state_(state) {}
 
   uint64_t next() {
     state_ += kIncrement;
@@ -31,8 +31,8 @@ class Generator {
 
   /// A generator of its own for each element of a result, which then does not depend on how the
   /// elements are shared among threads.
-  Generator for_element(uint64_t index) const {
-    return Generator(Generator(state_ + index * kIncrement).next());
+  RandomGenerator for_element(uint64_t index) const {
+    return RandomGenerator(RandomGenerator(state_ + index * kIncrement).next());
   }
 
  private:
@@ -43,7 +43,8 @@ class Generator {
 
 /// Fills in the elements from `first` on of a normally distributed result. For float and double.
 template <typename T>
-void fill_normal(Generator run, int64_t first, double mean, double deviation, std::span<T> values);
+void fill_normal(RandomGenerator run, int64_t first, double mean, double deviation,
+                 std::span<T> values);
 
 /// A node's randomness. The attribute `seed`, if it has one, fixes what each run in turn gets.
 class RandomSource {
@@ -51,7 +52,7 @@ class RandomSource {
   explicit RandomSource(const Attributes& attributes);
 
   /// Any number of threads may call it at once.
-  Generator next_run() const;
+  RandomGenerator next_run() const;
 
  private:
   bool is_seeded_;

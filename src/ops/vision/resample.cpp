@@ -28,14 +28,14 @@ struct LinePlace {
 class Lines {
  public:
   /// Some axis changes.
-  Lines(const Sampling& sampling, std::span<const Stretch> axes) : axes_(axes) {
+  Lines(const Sampling& sampling, std::span<const AxisStretch> axes) : axes_(axes) {
     while (axes_.front().is_identity()) {
       axes_ = axes_.subspan(1);
     }
     for (; axes_.back().is_identity(); axes_ = axes_.first(axes_.size() - 1)) {
       cell_ *= axes_.back().input;
     }
-    for (const Stretch& axis : axes_) {
+    for (const AxisStretch& axis : axes_) {
       filters_.push_back(sampling.filter(axis));
     }
   }
@@ -109,7 +109,7 @@ class Lines {
     ++place.plane;
   }
 
-  std::span<const Stretch> axes_;
+  std::span<const AxisStretch> axes_;
   std::vector<AxisFilter> filters_;
   int64_t cell_ = 1;
 };
@@ -242,9 +242,9 @@ T element_at(const void* place) {
 
 }  // namespace
 
-void resample(Team& team, const Sampling& sampling, std::span<const Stretch> axes, const Tensor& x,
-              const void* outside, const Tensor& y) {
-  if (std::ranges::all_of(axes, &Stretch::is_identity)) {
+void resample(Team& team, const Sampling& sampling, std::span<const AxisStretch> axes,
+              const Tensor& x, const void* outside, const Tensor& y) {
+  if (std::ranges::all_of(axes, &AxisStretch::is_identity)) {
     std::copy_n(x.raw(), x.bytes(), y.raw());
     return;
   }

@@ -117,7 +117,7 @@ class Resize final : public Operator {
       return sizes;
     }
     const std::optional<Shape> known = to_shape(sizes);
-    const Stretch common =
+    const AxisStretch common =
         common_scale(known ? *known : throw NotKnownYet(), node.known_integers(kSizes));
     for (Dim& size : sizes) {
       size = index_below(size.value() * common.numerator / common.denominator + 0.5);
@@ -126,13 +126,13 @@ class Resize final : public Operator {
   }
 
   /// The one scale that keeps the aspect ratio.
-  Stretch common_scale(const Shape& sizes, const Shape& wanted) const {
-    Stretch common;
+  AxisStretch common_scale(const Shape& sizes, const Shape& wanted) const {
+    AxisStretch common;
     for (size_t index = 0; index < sizes.size(); ++index) {
       require(sizes[index] > 0 && wanted[index] >= 0,
               "cannot keep the aspect ratio of sizes {} within {}", sizes, wanted);
-      const Stretch own = {.numerator = static_cast<double>(wanted[index]),
-                           .denominator = static_cast<double>(sizes[index])};
+      const AxisStretch own = {.numerator = static_cast<double>(wanted[index]),
+                               .denominator = static_cast<double>(sizes[index])};
       if (index == 0 || (own.scale() < common.scale()) == (policy_ == Policy::kNotLarger)) {
         common = own;
       }
@@ -140,12 +140,12 @@ class Resize final : public Operator {
     return common;
   }
 
-  SmallVector<Stretch, 6> stretches(const RunContext& node) const {
+  SmallVector<AxisStretch, 6> stretches(const RunContext& node) const {
     const Shape& input = node.input(0).shape();
     const Shape& output = node.output(0).shape();
     const Shape axes = resized_axes(input.size());
     const bool by_sizes = node.has_input(kSizes) && node.input(kSizes).size() > 0;
-    Stretch common;
+    AxisStretch common;
     if (by_sizes && policy_ != Policy::kStretch) {
       Shape sizes = axes;
       std::ranges::transform(axes, sizes.begin(), [&](int64_t axis) { return input[axis]; });
@@ -154,12 +154,12 @@ class Resize final : public Operator {
     const Tensor scales = by_sizes ? Tensor() : convert(node.input(kScales), ElementType::kFloat32);
     const Tensor region =
         sampling_.crops() ? convert(node.input(kRegion), ElementType::kFloat64) : Tensor();
-    SmallVector<Stretch, 6> all;
+    SmallVector<AxisStretch, 6> all;
     for (size_t axis = 0; axis < input.size(); ++axis) {
       all.push_back({input[axis], output[axis]});
     }
     for (size_t index = 0; index < axes.size(); ++index) {
-      Stretch& axis = all[axes[index]];
+      AxisStretch& axis = all[axes[index]];
       if (!by_sizes) {
         axis.numerator = scales.data<float>()[index];
       } else {

@@ -11,7 +11,7 @@ namespace {
 
 /// Divides by the scale. A scale such as 0.6 is only near the float32 that holds it, so the
 /// quotient is rounded to float32 too: 3 / 0.6 is then 5, and not a little less.
-double unscaled(const Stretch& axis, double place) {
+double unscaled(const AxisStretch& axis, double place) {
   const double quotient = place * axis.denominator / axis.numerator;
   const bool is_exact = axis.numerator == std::floor(axis.numerator);
   return is_exact || quotient > 0x1p20 ? quotient : static_cast<float>(quotient);
@@ -31,7 +31,7 @@ Sampling::Sampling(const Attributes& attributes)
       exclude_outside_(attributes.flag("exclude_outside")),
       cubic_slope_(attributes.real("cubic_coeff_a", -0.75F)) {}
 
-double Sampling::coordinate(const Stretch& axis, int64_t output) const {
+double Sampling::coordinate(const AxisStretch& axis, int64_t output) const {
   const auto place = static_cast<double>(output);
   const auto last_input = static_cast<double>(axis.input - 1);
   const auto last_output = static_cast<double>(axis.output - 1);
@@ -60,15 +60,16 @@ int64_t Sampling::nearest(double coordinate) const {
   return -index_below(-coordinate);
 }
 
-double Sampling::squeeze(const Stretch& axis) const {
+double Sampling::squeeze(const AxisStretch& axis) const {
   return antialias_ ? std::min(axis.scale(), 1.0) : 1;
 }
 
-int64_t Sampling::reach(const Stretch& axis) const {
+int64_t Sampling::reach(const AxisStretch& axis) const {
   return static_cast<int64_t>(std::ceil((mode_ == Mode::kCubic ? 2 : 1) / squeeze(axis)));
 }
 
-int64_t Sampling::weigh(const Stretch& axis, double coordinate, std::span<double> weights) const {
+int64_t Sampling::weigh(const AxisStretch& axis, double coordinate,
+                        std::span<double> weights) const {
   const int64_t lowest = index_below(coordinate) - reach(axis) + 1;
   const int64_t first = std::clamp<int64_t>(lowest, 0, axis.input - std::ssize(weights));
   double total = 0;
@@ -88,7 +89,7 @@ int64_t Sampling::weigh(const Stretch& axis, double coordinate, std::span<double
   return first;
 }
 
-AxisFilter Sampling::filter(const Stretch& axis) const {
+AxisFilter Sampling::filter(const AxisStretch& axis) const {
   AxisFilter filter;
   filter.first.resize(axis.output);
   if (axis.is_identity()) {

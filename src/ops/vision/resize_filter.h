@@ -9,7 +9,7 @@
 namespace ferrule {
 
 /// How Resize stretches one axis.
-struct Stretch {
+struct AxisStretch {
   int64_t input = 1;
   int64_t output = 1;
   /// The scale is `numerator / denominator`. A ratio of sizes stays a fraction, so that a sample
@@ -47,7 +47,7 @@ class Sampling {
   bool crops() const { return placement_ == Placement::kCrop; }
 
   /// For an axis whose input is not empty.
-  AxisFilter filter(const Stretch& axis) const;
+  AxisFilter filter(const AxisStretch& axis) const;
 
  private:
   enum class Mode { kNearest, kLinear, kCubic };
@@ -63,18 +63,18 @@ class Sampling {
   };
 
   /// Where in the input an output is sampled.
-  double coordinate(const Stretch& axis, int64_t output) const;
+  double coordinate(const AxisStretch& axis, int64_t output) const;
 
   int64_t nearest(double coordinate) const;
 
   /// How much narrower than the output's spacing the input's is, if that widens the filter.
-  double squeeze(const Stretch& axis) const;
+  double squeeze(const AxisStretch& axis) const;
 
   /// How many inputs on each side of a sample may count.
-  int64_t reach(const Stretch& axis) const;
+  int64_t reach(const AxisStretch& axis) const;
 
   /// Adds to the weights of one output, and returns its first input.
-  int64_t weigh(const Stretch& axis, double coordinate, std::span<double> weights) const;
+  int64_t weigh(const AxisStretch& axis, double coordinate, std::span<double> weights) const;
 
   Mode mode_;
   Placement placement_;

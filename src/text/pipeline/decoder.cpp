@@ -12,11 +12,11 @@
 namespace ferrule {
 namespace {
 
-using Emit = Decoder::Emit;
+using Emit = Detokenizer::Emit;
 using MaybeToken = std::optional<std::string_view>;
 using TokenRewrite = std::function<std::string(std::string_view token, bool is_first)>;
 
-Decoder::Stage for_each_token(TokenRewrite rewrite) {
+Detokenizer::Stage for_each_token(TokenRewrite rewrite) {
   // Each stream copies the stages, and need not copy this.
   return [rewrite = std::make_shared<const TokenRewrite>(std::move(rewrite)), is_first = true](
              MaybeToken token, Emit emit) mutable {
@@ -27,7 +27,7 @@ Decoder::Stage for_each_token(TokenRewrite rewrite) {
 }
 
 /// Gives `stage` all the text as one token, at the end.
-Decoder::Stage all_at_once(Decoder::Stage stage) {
+Detokenizer::Stage all_at_once(Detokenizer::Stage stage) {
   return [stage = std::move(stage), whole = std::string()](MaybeToken token, Emit emit) mutable {
     if (token) {
       whole += *token;
@@ -38,7 +38,7 @@ Decoder::Stage all_at_once(Decoder::Stage stage) {
   };
 }
 
-Decoder::Stage reading_byte_alphabet() {
+Detokenizer::Stage reading_byte_alphabet() {
   return [bytes = std::string()](MaybeToken token, Emit emit) mutable {
     bytes += from_byte_alphabet(token.value_or(""));
     const size_t settled = bytes.size() - (token ? unfinished_suffix(bytes) : 0);
@@ -59,7 +59,7 @@ std::optional<char> fallback_byte(std::string_view token) {
 
 /// Each byte that belongs to no character becomes U+FFFD. Hugging Face also replaces the good
 /// characters in the same run of byte tokens, which a stream could match only by holding them all.
-Decoder::Stage reading_fallback_bytes() {
+Detokenizer::Stage reading_fallback_bytes() {
   return [bytes = std::string()](MaybeToken token, Emit emit) mutable {
     const std::optional<char> byte = token ? fallback_byte(*token) : std::nullopt;
     if (byte) {
@@ -77,7 +77,7 @@ Decoder::Stage reading_fallback_bytes() {
 }
 
 /// Removes up to so many copies of a character from each end of all the text.
-Decoder::Stage stripping_ends(const Spec& spec) {
+Detokenizer::Stage stripping_ends(const Spec& spec) {
   std::string mark;
   append_character(mark, spec["content"].character());
   return [mark, leading = spec["start"].index(), trailing = size_t(spec["stop"].index()),
@@ -98,10 +98,10 @@ Decoder::Stage stripping_ends(const Spec& spec) {
 }
 
 /// Starts `stage` anew for each token.
-Decoder::Stage token_by_token(const Decoder::Stage& stage) {
+Detokenizer::Stage token_by_token(const Detokenizer::Stage& stage) {
   return for_each_token([stage](std::string_view token, bool) {
     std::string result;
-    Decoder::Stage fresh = stage;
+    Detokenizer::Stage fresh = stage;
     fresh(token, [&](std::string_view piece) { result += piece; });
     return result;
   });
@@ -128,7 +128,7 @@ std::string close_up(std::string token) {
 }
 
 /// Puts a space before each token but the first and those that start with `prefix`.
-Decoder::Stage joining_words(std::optional<std::string> prefix, bool closes_up) {
+Detokenizer::Stage joining_words(std::optional<std::string> prefix, bool closes_up) {
   return for_each_token(
       [prefix = std::move(prefix), closes_up](std::string_view token, bool first) {
         std::string word(token);
@@ -139,7 +139,7 @@ Decoder::Stage joining_words(std::optional<std::string> prefix, bool closes_up) 
       });
 }
 
-Decoder::Stage restoring_spaces(const Metaspace& metaspace) {
+Detokenizer::Stage restoring_spaces(const Metaspace& metaspace) {
   return for_each_token([marks = string_finder(metaspace.mark),
                          was_prepended = metaspace.prepend != Metaspace::Prepend::kNever](
                             std::string_view token, bool is_first) {
@@ -148,7 +148,7 @@ Decoder::Stage restoring_spaces(const Metaspace& metaspace) {
 }
 
 /// A suffix ends a word: it becomes a space, except in the last token.
-Decoder::Stage ending_words(const std::string& suffix) {
+Detokenizer::Stage ending_words(const std::string& suffix) {
   return [suffixes = string_finder(suffix), held = std::optional<std::string>()](
              MaybeToken token, Emit emit) mutable {
     if (held) {
@@ -158,7 +158,7 @@ Decoder::Stage ending_words(const std::string& suffix) {
   };
 }
 
-Decoder::Stage read_stage(const Spec& spec, const std::string& type) {
+Detokenizer::Stage read_stage(const Spec& spec, const std::string& type) {
   if (type == "Replace") {
     return for_each_token(
         [finder = read_finder(spec["pattern"]), content = spec["content"].string()](
@@ -184,7 +184,7 @@ Decoder::Stage read_stage(const Spec& spec, const std::string& type) {
 
 }  // namespace
 
-Decoder::Decoder(const Spec& spec) {
+Detokenizer::Detokenizer(const Spec& spec) {
   if (spec.is_null()) {
     stages_.push_back(joining_words(std::nullopt, false));
   }
@@ -203,7 +203,7 @@ Decoder::Decoder(const Spec& spec) {
   bytes_made_.resize(stages_.size());
 }
 
-void Decoder::feed(std::optional<std::string_view> token, std::string& output) {
+void Detokenizer::feed(std::optional<std::string_view> token, std::string& output) {
   if (token) {
     bytes_fed_ += token->size() + 1;
     feed_from(0, token, output);
@@ -214,7 +214,8 @@ void Decoder::feed(std::optional<std::string_view> token, std::string& output) {
   }
 }
 
-void Decoder::feed_from(size_t stage, std::optional<std::string_view> token, std::string& output) {
+void Detokenizer::feed_from(size_t stage, std::optional<std::string_view> token,
+                            std::string& output) {
   if (stage == stages_.size()) {
     output += token.value_or("");
     return;
