@@ -119,7 +119,6 @@ def test_what_fails_in_jinja_fails_here_and_names_the_line(render, template, mes
         ("{{ 1 is escaped }}", 'the test "escaped" is not implemented'),
         ("{{ 'a'.zfill(3) }}", 'this str has no "zfill"'),
         ("{% for a in [] recursive %}{% endfor %}", "a recursive loop is not implemented"),
-        ("{{ range(*[1]) }}", r"unpacking arguments with \* is not implemented"),
         ("{{ '{:>3}'.format(1) }}", "the format field {:>3} is not implemented"),
         ("{{ 2 ** 64 }}", r"2 \*\* 64 is past the limit of 64 bits"),
     ],

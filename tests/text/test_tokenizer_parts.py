@@ -80,75 +80,70 @@ def test_older_files_without_types_and_with_merges_as_strings(family, tmp_path):
     check(file, tmp_path)
 
 
-@pytest.mark.parametrize(
-    "normalizer",
-    [
-        normalizers.NFC(),
-        normalizers.NFD(),
-        normalizers.NFKC(),
-        normalizers.NFKD(),
-        normalizers.Lowercase(),
-        normalizers.Nmt(),
-        normalizers.ByteLevel(),
-        normalizers.Prepend("▁"),
-        normalizers.Strip(left=True, right=False),
-        normalizers.Strip(left=False, right=True),
-        normalizers.Replace("a", "xy"),
-        normalizers.Replace(Regex(r"\s{2,}|^\d|\w$"), "_"),
-        normalizers.BertNormalizer(),
-        normalizers.BertNormalizer(lowercase=False),
-        normalizers.BertNormalizer(
-            clean_text=False, handle_chinese_chars=False, strip_accents=False
-        ),
-        normalizers.Sequence([normalizers.NFD(), normalizers.StripAccents()]),
-    ],
-    ids=str,
-)
+NORMALIZERS = [
+    normalizers.NFC(),
+    normalizers.NFD(),
+    normalizers.NFKC(),
+    normalizers.NFKD(),
+    normalizers.Lowercase(),
+    normalizers.Nmt(),
+    normalizers.ByteLevel(),
+    normalizers.Prepend("▁"),
+    normalizers.Strip(left=True, right=False),
+    normalizers.Strip(left=False, right=True),
+    normalizers.Replace("a", "xy"),
+    normalizers.Replace(Regex(r"\s{2,}|^\d|\w$"), "_"),
+    normalizers.BertNormalizer(),
+    normalizers.BertNormalizer(lowercase=False),
+    normalizers.BertNormalizer(clean_text=False, handle_chinese_chars=False, strip_accents=False),
+    normalizers.Sequence([normalizers.NFD(), normalizers.StripAccents()]),
+]
+
+
+@pytest.mark.parametrize("normalizer", NORMALIZERS, ids=str)
 def test_normalizers(normalizer, tmp_path):
     check(revealing(normalizer=normalizer), tmp_path)
 
 
-@pytest.mark.parametrize(
-    "splitter",
-    [
-        pre_tokenizers.BertPreTokenizer(),
-        pre_tokenizers.ByteLevel(add_prefix_space=True),
-        pre_tokenizers.CharDelimiterSplit("a"),
-        pre_tokenizers.Digits(individual_digits=True),
-        pre_tokenizers.Digits(individual_digits=False),
-        pre_tokenizers.Metaspace(prepend_scheme="always"),
-        pre_tokenizers.Metaspace(prepend_scheme="never"),
-        pre_tokenizers.Metaspace(prepend_scheme="first", split=False),
-        pre_tokenizers.Sequence(
-            [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(prepend_scheme="first")]
-        ),
-        pre_tokenizers.Punctuation("contiguous"),
-        pre_tokenizers.Whitespace(),
-        pre_tokenizers.Split(Regex(LLAMA_3_WORDS), "isolated"),
-        *(
-            pre_tokenizers.Split(pattern, behavior, invert)
-            for pattern in (" ", Regex("[a-e]*"))
-            for behavior in BEHAVIORS
-            for invert in (False, True)
-        ),
-    ],
-    ids=str,
-)
+SPLITTERS = [
+    pre_tokenizers.BertPreTokenizer(),
+    pre_tokenizers.ByteLevel(add_prefix_space=True),
+    pre_tokenizers.CharDelimiterSplit("a"),
+    pre_tokenizers.Digits(individual_digits=True),
+    pre_tokenizers.Digits(individual_digits=False),
+    pre_tokenizers.Metaspace(prepend_scheme="always"),
+    pre_tokenizers.Metaspace(prepend_scheme="never"),
+    pre_tokenizers.Metaspace(prepend_scheme="first", split=False),
+    pre_tokenizers.Sequence(
+        [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(prepend_scheme="first")]
+    ),
+    pre_tokenizers.Punctuation("contiguous"),
+    pre_tokenizers.Whitespace(),
+    pre_tokenizers.Split(Regex(LLAMA_3_WORDS), "isolated"),
+    *(
+        pre_tokenizers.Split(pattern, behavior, invert)
+        for pattern in (" ", Regex("[a-e]*"))
+        for behavior in BEHAVIORS
+        for invert in (False, True)
+    ),
+]
+
+
+@pytest.mark.parametrize("splitter", SPLITTERS, ids=str)
 def test_pre_tokenizers(splitter, tmp_path):
     check(revealing(splitter=splitter), tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("family", "decoder"),
-    [
-        (small.word_piece, decoders.WordPiece(cleanup=False)),
-        (small.unigram, decoders.Metaspace(prepend_scheme="never")),
-        (small.unigram, decoders.Strip("▁", 2, 0)),
-        (small.unigram, decoders.Sequence([decoders.Fuse(), decoders.Replace("e▁", "E")])),
-        (small.byte_level, decoders.Sequence([decoders.ByteLevel(), decoders.Strip("a", 2, 3)])),
-    ],
-    ids=str,
-)
+DECODERS = [
+    (small.word_piece, decoders.WordPiece(cleanup=False)),
+    (small.unigram, decoders.Metaspace(prepend_scheme="never")),
+    (small.unigram, decoders.Strip("▁", 2, 0)),
+    (small.unigram, decoders.Sequence([decoders.Fuse(), decoders.Replace("e▁", "E")])),
+    (small.byte_level, decoders.Sequence([decoders.ByteLevel(), decoders.Strip("a", 2, 3)])),
+]
+
+
+@pytest.mark.parametrize(("family", "decoder"), DECODERS, ids=str)
 def test_decoders(family, decoder, tmp_path):
     check(file_of(family) | {"decoder": described(decoder)}, tmp_path, [t for t in TEXTS if t])
 

@@ -1,5 +1,7 @@
 #include "text/jinja/arguments.h"
 
+#include "text/jinja/access.h"
+
 namespace ferrule::jinja {
 
 std::vector<std::optional<Value>> Arguments::match(std::span<const std::string_view> names) const {
@@ -15,6 +17,19 @@ std::vector<std::optional<Value>> Arguments::match(std::span<const std::string_v
     values[position] = value;
   }
   return values;
+}
+
+void Arguments::unpack(const Value& items, bool are_named) {
+  const Value list = items_of(items);
+  spend(list.list().size());
+  for (const Value& item : list.list()) {
+    if (are_named) {
+      const std::string& name = item.string();
+      named.emplace_back(name, *items.dict().find_name(name));
+    } else {
+      positional.push_back(item);
+    }
+  }
 }
 
 const Builtin* find_builtin(std::span<const Builtin> table, std::string_view name) {

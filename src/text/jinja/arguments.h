@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -28,8 +29,11 @@ struct Arguments {
 
   void require_none() const { match({}); }
 
+  /// Adds `*items`, or `**items` if they are named.
+  void unpack(const Value& items, bool are_named);
+
   std::vector<Value> positional;
-  std::vector<std::pair<std::string_view, Value>> named;
+  std::vector<std::pair<std::string, Value>> named;
 };
 
 /// A filter, a test or a method.

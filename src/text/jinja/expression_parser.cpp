@@ -272,9 +272,9 @@ Syntax ExpressionParser::with_arguments(Syntax call) {
   }
   read_items(")", [&] {
     if (is_at("*") || is_at("**")) {
-      refuse("unpacking arguments with {} is not implemented", peek().text);
-    }
-    if (is_at("=", 1)) {
+      const std::string& stars = advance().text;
+      call.add(make(Kind::kUnpacked, stars, expression()));
+    } else if (is_at("=", 1)) {
       const std::string name = expect_name();
       advance();
       call.add(make(Kind::kNamed, name, expression()));

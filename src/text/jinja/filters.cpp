@@ -25,6 +25,14 @@ Value string_filter(const Value& subject, const Arguments& arguments) {
   return to_text(subject);
 }
 
+Value safe_filter(const Value& subject, const Arguments& arguments) {
+  return Value::markup(string_filter(subject, arguments).string());
+}
+
+Value escape_filter(const Value& subject, const Arguments& arguments) {
+  return to_markup(string_filter(subject, arguments));
+}
+
 Value length_filter(const Value& subject, const Arguments& arguments) {
   arguments.require_none();
   return length_of(subject);
@@ -141,12 +149,12 @@ Value replace_filter(const Value& subject, const Arguments& arguments) {
 }
 
 constexpr Builtin kValueFilters[] = {
-    {"abs", abs_filter},         {"count", length_filter},    {"d", default_filter},
-    {"default", default_filter}, {"float", float_filter},     {"format", format_filter},
-    {"indent", indent_filter},   {"int", int_filter},         {"items", items_filter},
-    {"length", length_filter},   {"replace", replace_filter}, {"round", round_filter},
-    {"safe", string_filter},     {"string", string_filter},   {"title", title_filter},
-    {"tojson", to_json},
+    {"abs", abs_filter},         {"count", length_filter},  {"d", default_filter},
+    {"default", default_filter}, {"e", escape_filter},      {"escape", escape_filter},
+    {"float", float_filter},     {"format", format_filter}, {"indent", indent_filter},
+    {"int", int_filter},         {"items", items_filter},   {"length", length_filter},
+    {"replace", replace_filter}, {"round", round_filter},   {"safe", safe_filter},
+    {"string", string_filter},   {"title", title_filter},   {"tojson", to_json},
 };
 
 }  // namespace

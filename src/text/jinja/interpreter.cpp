@@ -188,7 +188,10 @@ class Interpreter {
     Arguments operands;
     for (const Syntax& part : expression.children) {
       if (part.kind == Kind::kNamed) {
+        spend_on_bytes(part.name.size());
         operands.named.emplace_back(part.name, evaluate(part.children[0], scope));
+      } else if (part.kind == Kind::kUnpacked) {
+        operands.unpack(evaluate(part.children[0], scope), part.name == "**");
       } else {
         operands.positional.push_back(evaluate(part, scope));
       }

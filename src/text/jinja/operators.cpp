@@ -149,7 +149,9 @@ Value calculate(std::string_view symbol, const Value& a, const Value& b) {
     return calculate_numbers(symbol, a, b);
   }
   if (symbol == "+" && is_sequence(a) && a.type_name() == b.type_name()) {
-    return concatenate(a, b);
+    return a.is_markup() || b.is_markup()
+               ? Value::markup(concatenate(to_markup(a), to_markup(b)).string())
+               : concatenate(a, b);
   }
   if (symbol == "*" && is_sequence(a) && b.is_integer()) {
     return repeat(a, b.integer());

@@ -119,6 +119,21 @@ Value to_text(const Value& value) {
   return output;
 }
 
+Value to_markup(const Value& value) {
+  if (value.is_markup()) {
+    return value;
+  }
+  constexpr std::string_view kMarks = "&<>'\"";
+  constexpr std::string_view kEntities[] = {"&amp;", "&lt;", "&gt;", "&#39;", "&#34;"};
+  const Value plain = to_text(value);
+  std::string escaped;
+  for (const char& byte : plain.string()) {
+    const size_t mark = kMarks.find(byte);
+    append(escaped, mark < kMarks.size() ? kEntities[mark] : std::string_view(&byte, 1));
+  }
+  return Value::markup(std::move(escaped));
+}
+
 Value format_with_percent(std::string_view pattern, std::span<const Value> values) {
   std::string output;
   for (size_t mark = 0; (mark = pattern.find('%')) != std::string_view::npos;) {

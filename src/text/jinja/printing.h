@@ -9,6 +9,9 @@ namespace ferrule::jinja {
 /// Python's `str`, as a string value.
 Value to_text(const Value& value);
 
+/// The text as markup: as it is if it is that already, and else escaped for HTML.
+Value to_markup(const Value& value);
+
 /// Python's `repr`.
 void append_repr(std::string& output, const Value& value);
 

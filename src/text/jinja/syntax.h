@@ -24,6 +24,7 @@ struct Syntax {
     kFilter,       ///< The subject, then the arguments.
     kTest,         ///< The subject, then the arguments.
     kNamed,        ///< The value of an argument that has a name, or a parameter's default.
+    kUnpacked,     ///< An argument after "*" or "**".
     kNot,          ///< The operand.
     kAnd,          ///< The operands.
     kOr,           ///< The operands.

@@ -20,17 +20,25 @@ bool equal_dicts(const Dict& a, const Dict& b) {
 
 }  // namespace
 
+Value::Shared<Value::Text> Value::share(std::string text, bool is_markup) {
+  check_text_size(text.size());
+  Holding memory(kOverhead + text.size());
+  return std::make_shared<const Text>(Text{std::move(memory), std::move(text), is_markup});
+}
+
 Value Value::undefined(std::string reason) {
-  Value value(std::move(reason));
-  value.state_ = Undefined{std::get<Shared<Text>>(value.state_)};
+  Value value;
+  value.state_ = Undefined{share(std::move(reason), false)};
   return value;
 }
 
-Value::Value(std::string text) {
-  check_text_size(text.size());
-  Holding memory(kOverhead + text.size());
-  state_ = std::make_shared<const Text>(Text{std::move(memory), std::move(text)});
+Value Value::markup(std::string text) {
+  Value value;
+  value.state_ = share(std::move(text), true);
+  return value;
 }
+
+Value::Value(std::string text) : state_(share(std::move(text), false)) {}
 
 Value::Value(std::vector<Value> items, ListKind kind) {
   int depth = 1;

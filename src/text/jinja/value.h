@@ -33,6 +33,9 @@ class Value {
   /// empty. Any other use is an error that gives `reason`.
   static Value undefined(std::string reason);
 
+  /// A string that the filter `safe` or `escape` has marked as HTML.
+  static Value markup(std::string text);
+
   Value(None none = {}) : state_(none) {}
   template <std::same_as<bool> Bool>
   Value(Bool flag) : state_(flag) {}
@@ -53,6 +56,7 @@ class Value {
   bool is_float() const { return std::holds_alternative<double>(state_); }
   bool is_number() const { return is_integer() || is_float(); }
   bool is_string() const { return std::holds_alternative<Shared<Text>>(state_); }
+  bool is_markup() const { return is_string() && std::get<Shared<Text>>(state_)->is_markup; }
   bool is_list() const { return std::holds_alternative<Shared<List>>(state_); }
   bool is_dict() const { return std::holds_alternative<Shared<Dict>>(state_); }
 
@@ -87,7 +91,10 @@ class Value {
   struct Text {
     Holding memory;
     std::string bytes;
+    bool is_markup;
   };
+
+  static Shared<Text> share(std::string text, bool is_markup);
 
   struct Undefined {
     Shared<Text> reason;
