@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     const int status = dispatch(
-        {run_command(), inspect_command(), bench_command(), explain_command()}, argc, argv);
+        {run_command(), inspect_command(), bench_command(), explain_command(), tokenize_command()},
+        argc, argv);
     flush_output();
     return status;
   } catch (const UsageError& error) {

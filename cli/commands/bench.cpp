@@ -173,7 +173,7 @@ int bench(const BenchArguments& arguments, const CommonOptions& common) {
   const double load_seconds = loading.seconds();
   report["provider"] = join(session.providers(), ",");
 
-  Inputs inputs(session, arguments.inputs);
+  Inputs inputs(session, arguments.inputs, arguments.model.name);
   make_up_missing_inputs(inputs, arguments.shapes, arguments.seed);
   std::string shapes;
   for (const Input& input : inputs.all()) {

@@ -9,5 +9,6 @@ Command run_command();
 Command inspect_command();
 Command bench_command();
 Command explain_command();
+Command tokenize_command();
 
 }  // namespace ferrule::cli

@@ -51,7 +51,7 @@ int explain(const ExplainArguments& arguments, const CommonOptions& common) {
   }
   const SessionOptions options = arguments.session.make();
   const Session session(make_environment(common), ModelFile(arguments.model).source(), options);
-  Inputs inputs(session, arguments.inputs);
+  Inputs inputs(session, arguments.inputs, arguments.model.name);
   const NamedValues values = inputs_to_explain(inputs, arguments);
 
   if (!arguments.page.empty()) {

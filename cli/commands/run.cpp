@@ -98,7 +98,7 @@ int run(const RunArguments& arguments, const CommonOptions& common) {
       arguments.labels.empty() ? std::vector<std::string>() : read_labels(arguments.labels);
 
   const Session session(make_environment(common), ModelFile(arguments.model).source(), options);
-  const Inputs inputs(session, arguments.inputs);
+  const Inputs inputs(session, arguments.inputs, arguments.model.name);
   Outputs outputs{.names = output_names(session, arguments.selected)};
   outputs.values = session.run(inputs.values(), outputs.names);
 

@@ -90,15 +90,14 @@ std::string path_from(Outcome outcome, const std::string& name, const std::strin
   return outcome.output;
 }
 
-}  // namespace
-
-std::string locate(const std::string& name) {
+std::string locate_with(const std::vector<std::string>& flags, const std::string& name) {
   if (!name.starts_with("hf:")) {
     return name;
   }
   const std::vector<std::string> candidates = interpreters();
   for (const std::string& python : candidates) {
     std::vector<std::string> arguments = {python, "-c", kLauncher, kScript, "--relay", name};
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
     if (verbosity() == Verbosity::kQuiet) {
       arguments.emplace_back("--quiet");
     }
@@ -112,6 +111,16 @@ std::string locate(const std::string& name) {
       "{} needs Python, and \"{}\" could not be started. Set FERRULE_PYTHON to an interpreter "
       "that has the Hugging Face client (pip install huggingface_hub)",
       name, candidates.back());
+}
+
+}  // namespace
+
+std::string locate(const std::string& name) {
+  return locate_with({}, name);
+}
+
+std::string locate_tokenizer(const std::string& name) {
+  return locate_with({"--tokenizer"}, name);
 }
 
 }  // namespace ferrule::cli

@@ -10,7 +10,7 @@ namespace {
 /// Which bit patterns are not finite numbers.
 enum class Special { kNone, kTopExponent, kAllOnes, kNegativeZero };
 
-struct Encoding {
+struct FloatEncoding {
   ferrule_element_type type;
   int exponent_bits;
   int mantissa_bits;
@@ -22,24 +22,24 @@ struct Encoding {
 };
 
 constexpr std::array kEncodings = {
-    Encoding{FERRULE_FLOAT16, 5, 10, 15, Special::kTopExponent},
-    Encoding{FERRULE_BFLOAT16, 8, 7, 127, Special::kTopExponent},
-    Encoding{FERRULE_FLOAT8_E4M3FN, 4, 3, 7, Special::kAllOnes},
-    Encoding{FERRULE_FLOAT8_E4M3FNUZ, 4, 3, 8, Special::kNegativeZero},
-    Encoding{FERRULE_FLOAT8_E5M2, 5, 2, 15, Special::kTopExponent},
-    Encoding{FERRULE_FLOAT8_E5M2FNUZ, 5, 2, 16, Special::kNegativeZero},
-    Encoding{FERRULE_FLOAT8_E8M0, 8, 0, 127, Special::kAllOnes},  // No sign and no zero.
-    Encoding{FERRULE_FLOAT6_E2M3, 2, 3, 1, Special::kNone},
-    Encoding{FERRULE_FLOAT6_E3M2, 3, 2, 3, Special::kNone},
-    Encoding{FERRULE_FLOAT4_E2M1, 2, 1, 1, Special::kNone},
+    FloatEncoding{FERRULE_FLOAT16, 5, 10, 15, Special::kTopExponent},
+    FloatEncoding{FERRULE_BFLOAT16, 8, 7, 127, Special::kTopExponent},
+    FloatEncoding{FERRULE_FLOAT8_E4M3FN, 4, 3, 7, Special::kAllOnes},
+    FloatEncoding{FERRULE_FLOAT8_E4M3FNUZ, 4, 3, 8, Special::kNegativeZero},
+    FloatEncoding{FERRULE_FLOAT8_E5M2, 5, 2, 15, Special::kTopExponent},
+    FloatEncoding{FERRULE_FLOAT8_E5M2FNUZ, 5, 2, 16, Special::kNegativeZero},
+    FloatEncoding{FERRULE_FLOAT8_E8M0, 8, 0, 127, Special::kAllOnes},  // No sign and no zero.
+    FloatEncoding{FERRULE_FLOAT6_E2M3, 2, 3, 1, Special::kNone},
+    FloatEncoding{FERRULE_FLOAT6_E3M2, 3, 2, 3, Special::kNone},
+    FloatEncoding{FERRULE_FLOAT4_E2M1, 2, 1, 1, Special::kNone},
 };
 
-const Encoding* find_encoding(ferrule_element_type type) {
+const FloatEncoding* find_encoding(ferrule_element_type type) {
   return std::find_if(kEncodings.begin(), kEncodings.end(),
-                      [&](const Encoding& encoding) { return encoding.type == type; });
+                      [&](const FloatEncoding& encoding) { return encoding.type == type; });
 }
 
-std::optional<uint32_t> encode_non_finite(const Encoding& encoding, double value) {
+std::optional<uint32_t> encode_non_finite(const FloatEncoding& encoding, double value) {
   if (std::isnan(value) && encoding.special != Special::kNone) {
     return encoding.special == Special::kNegativeZero ? encoding.sign() : encoding.sign() - 1;
   }
@@ -56,7 +56,7 @@ bool is_small_float(ferrule_element_type type) {
 }
 
 double decode_small_float(ferrule_element_type type, uint32_t bits) {
-  const Encoding& encoding = *find_encoding(type);
+  const FloatEncoding& encoding = *find_encoding(type);
   const uint32_t magnitude = bits & (encoding.sign() - 1);
   const double sign = (bits & encoding.sign()) != 0 ? -1 : 1;
   if (encoding.special == Special::kTopExponent && magnitude >= encoding.top_exponent()) {
@@ -74,7 +74,7 @@ double decode_small_float(ferrule_element_type type, uint32_t bits) {
 }
 
 std::optional<uint32_t> encode_small_float(ferrule_element_type type, double value) {
-  const Encoding& encoding = *find_encoding(type);
+  const FloatEncoding& encoding = *find_encoding(type);
   if (!std::isfinite(value)) {
     return encode_non_finite(encoding, value);
   }

@@ -88,13 +88,19 @@ void add_input_options(Command& command, InputArguments& arguments) {
   for (Option& option : image_options(arguments.image)) {
     command.options.push_back(std::move(option));
   }
+  for (Option& option : text_options(arguments.text)) {
+    command.options.push_back(std::move(option));
+  }
 }
 
-Inputs::Inputs(const Session& session, const InputArguments& arguments) {
+Inputs::Inputs(const Session& session, const InputArguments& arguments, const std::string& model) {
   for (const ferrule_port_role role : {FERRULE_INPUTS, FERRULE_DEFAULTED_INPUTS}) {
     for (const ferrule_port& port : session.ports(role)) {
       inputs_.push_back({.port = port, .required = role == FERRULE_INPUTS});
     }
+  }
+  for (const InputEntry& entry : encode_texts(arguments.text, session, model)) {
+    give(*find(entry.key), entry);
   }
   std::vector<InputEntry> unnamed;
   for (const std::string& argument : arguments.files) {

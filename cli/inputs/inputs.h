@@ -6,6 +6,7 @@
 
 #include "cli/core/command.h"
 #include "cli/inputs/image_options.h"
+#include "cli/inputs/text_inputs.h"
 #include "ferrule/ferrule.hpp"
 
 namespace ferrule::cli {
@@ -13,9 +14,10 @@ namespace ferrule::cli {
 struct InputArguments {
   std::vector<std::string> files;  ///< Each is FILE or NAME=FILE.
   ImageArguments image;
+  TextArguments text;
 };
 
-/// Adds the positional files and the options for images.
+/// Adds the positional files and the options for images and text.
 void add_input_options(Command& command, InputArguments& arguments);
 
 struct Input {
@@ -29,7 +31,8 @@ struct Input {
 class Inputs {
  public:
   /// Reads the files. What has a name goes to that input, and the rest to those left, in order.
-  Inputs(const Session& session, const InputArguments& arguments);
+  /// `model` is the argument that names the model, beside which a tokenizer is looked for.
+  Inputs(const Session& session, const InputArguments& arguments, const std::string& model);
 
   std::span<Input> all() { return inputs_; }
 

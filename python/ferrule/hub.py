@@ -12,10 +12,18 @@ import os
 import posixpath
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 PREFIX = "hf:"
+
+_TOKENIZER_SETTINGS = [
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.json",
+    "chat_template.jinja",
+    "additional_chat_templates/tool_use.jinja",
+]
 
 # The ways from a ModelProto to a tensor's external data: message -> field number -> message.
 _ONNX_FIELDS: dict[str, dict[int, str]] = {
@@ -43,11 +51,7 @@ def resolve(name: str, announce: Callable[[str], None] = lambda message: None) -
     Without FILE it takes the repository's obvious ONNX model, and tells ``announce`` which. A
     model's external data files are fetched with it, and nothing else is.
     """
-    parts = name.removeprefix(PREFIX).removesuffix("/").split("/")
-    if not name.startswith(PREFIX) or len(parts) < 2 or {"", ".", ".."} & set(parts):
-        raise HubNameError(f'"{name}" is not of the form hf:OWNER/REPO or hf:OWNER/REPO/FILE')
-    repository = _Repository("/".join(parts[:2]))
-    file = "/".join(parts[2:])
+    repository, file = _parse(name)
     if not file:
         file = repository.obvious_model()
         announce(f"using {repository.name}/{file}")
@@ -62,6 +66,29 @@ def resolve(name: str, announce: Callable[[str], None] = lambda message: None) -
                 raise HubError(f'{name} keeps data outside its repository, in "{location}"')
             repository.fetch(data, commit)
     return path
+
+
+def resolve_tokenizer(name: str) -> Path:
+    """Returns the local path of a tokenizer.json, fetching it and its settings if need be.
+
+    It takes the nearest one at or above ``hf:OWNER/REPO[/FILE]``.
+    """
+    repository, file = _parse(name)
+    parts = PurePosixPath(posixpath.dirname(file) if file.endswith((".onnx", ".json")) else file)
+    for folder in (parts, *parts.parents):
+        if path := repository.fetch_if_present(str(folder / "tokenizer.json")):
+            commit = path.parents[len(folder.parts)].name
+            for setting in _TOKENIZER_SETTINGS:
+                repository.fetch_if_present(str(folder / setting), commit)
+            return path
+    raise HubError(f"{repository.name} has no tokenizer.json, or it is not cached and out of reach")
+
+
+def _parse(name: str) -> tuple[_Repository, str]:
+    parts = name.removeprefix(PREFIX).removesuffix("/").split("/")
+    if not name.startswith(PREFIX) or len(parts) < 2 or {"", ".", ".."} & set(parts):
+        raise HubNameError(f'"{name}" is not of the form hf:OWNER/REPO or hf:OWNER/REPO/FILE')
+    return _Repository("/".join(parts[:2])), "/".join(parts[2:])
 
 
 def _is_model(file: str) -> bool:
@@ -92,6 +119,15 @@ class _Repository:
         except errors.EntryNotFoundError as error:
             advice = "" if commit else self._offer(self.models())
             raise HubError(f'{self.name} has no file "{file}"{advice}') from error
+        except Exception as error:
+            raise self._failure(error, file) from error
+
+    def fetch_if_present(self, file: str, commit: str | None = None) -> Path | None:
+        """None if the repository lacks the file, or the hub is out of reach and the cache does."""
+        try:
+            return Path(self.hub.hf_hub_download(self.identifier, file, revision=commit))
+        except self.hub.errors.EntryNotFoundError:
+            return None
         except Exception as error:
             raise self._failure(error, file) from error
 
@@ -206,6 +242,7 @@ def main() -> int:
     parser.add_argument("name", metavar="hf:OWNER/REPO[/FILE]")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     parser.add_argument("--relay", action="store_true", help="print an error in place of the path")
+    parser.add_argument("--tokenizer", action="store_true", help="fetch the model's tokenizer")
     arguments = parser.parse_args()
     if arguments.quiet:
         os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", HF_HUB_VERBOSITY="error")
@@ -217,7 +254,9 @@ def main() -> int:
             )
 
     try:
-        sys.stdout.buffer.write(os.fsencode(resolve(arguments.name, announce)) + b"\n")
+        name = arguments.name
+        path = resolve_tokenizer(name) if arguments.tokenizer else resolve(name, announce)
+        sys.stdout.buffer.write(os.fsencode(path) + b"\n")
     except HubError as error:
         print(error, file=sys.stdout if arguments.relay else sys.stderr)
         return 2 if isinstance(error, HubNameError) else 1

@@ -165,3 +165,18 @@ def test_the_module_runs_as_a_script(hub):
     hub.files = {"model.onnx": MODEL}
     script = [sys.executable, ROOT / "python/ferrule/hub.py", "hf:owner/repo"]
     assert Path(subprocess.check_output(script, text=True).strip()).read_bytes() == MODEL
+
+
+def test_a_tokenizer_is_fetched_with_its_settings(hub, monkeypatch):
+    words = {"type": "WordLevel", "vocab": {"?": 0, "hello": 1, "hello!": 2}, "unk_token": "?"}
+    hub.files = {
+        "onnx/model.onnx": echo(tensor("input_ids", np.int64)).SerializeToString(),
+        "tokenizer.json": json.dumps({"model": words}).encode(),
+        "chat_template.jinja": b"{{ messages[0].content }}!",
+    }
+    assert as_json("tokenize", "hf:owner/repo", "hello", "--chat")["ids"] == [2]
+    assert hub.fetched == ["tokenizer.json", "chat_template.jinja"]
+    outputs = saved("hf:owner/repo/onnx/model.onnx", "--text", "hello")
+    assert outputs["input_ids_out"].tolist() == [[1]]
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert as_json("tokenize", "hf:owner/repo", "hello", "--chat")["ids"] == [2]
