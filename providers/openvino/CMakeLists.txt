@@ -18,6 +18,7 @@ ferrule_provider(openvino ${sources})
 target_include_directories(ferrule_openvino SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(ferrule_openvino PRIVATE openvino::runtime openvino::threading fmt::fmt)
 
+set_target_properties(ferrule_openvino PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 if(SKBUILD)
   # From ferrule/lib to the package that is installed beside it.
   set_target_properties(ferrule_openvino PROPERTIES INSTALL_RPATH $ORIGIN/../../openvino/libs)
