@@ -1,5 +1,6 @@
 #include "claim.h"
 
+#include <algorithm>
 #include <new>
 #include <optional>
 #include <set>
@@ -48,9 +49,14 @@ class Inquiry {
 
  private:
   static std::string refusal_in(const std::exception& error) {
-    const std::string cause = cause_of(error);
+    std::string cause = cause_of(error);
     if (cause.find("No conversion rule found") != std::string::npos) {
-      return "OpenVINO's ONNX front end lacks this operator";
+      return kLacksOperator;
+    }
+    // The front end wraps its reason in a report, under names that users do not know.
+    cause.erase(std::min(cause.find(" Summary:"), cause.size()));
+    if (const std::string_view node_end = ">': "; cause.find(node_end) != std::string::npos) {
+      cause.erase(0, cause.find(node_end) + node_end.size());
     }
     return "OpenVINO refuses it: " + cause;
   }
@@ -75,9 +81,8 @@ class Inquiry {
     return nullptr;
   }
 
-  static std::optional<std::string> refusal_of(
-      const ov::Node& result, const HostValue& value,
-      const std::optional<ov::SupportedOpsMap>& supported) {
+  static Reason refusal_of(const ov::Node& result, const HostValue& value,
+                           const std::optional<ov::SupportedOpsMap>& supported) {
     const ov::PartialShape& shape = result.get_input_partial_shape(0);
     if (shape.rank().is_dynamic()) {
       return "OpenVINO cannot tell the rank of its result";
@@ -123,7 +128,7 @@ class Inquiry {
 void claim_nodes(Device& device, ferrule_call* call, const ferrule_graph& graph) {
   std::vector<size_t> candidates;
   for (size_t index = 0; index < graph.node_count; ++index) {
-    if (const std::optional<std::string> reason = known_limit(graph, *graph.nodes[index])) {
+    if (const Reason reason = known_limit(graph, *graph.nodes[index])) {
       device.host().decline(call, index, reason->c_str());
     } else {
       candidates.push_back(index);

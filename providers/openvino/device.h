@@ -40,13 +40,12 @@ class Device {
   Options options_;
   LogSubscription log_;  // Before the core, which may log until it is gone.
   ov::Core core_;
-  std::string full_name_;
-  ov::element::Type precision_;
-  std::vector<ov::PropertyName> properties_;
-
   std::once_flag listed_;
   std::vector<std::string> names_;
   std::vector<const char*> name_pointers_;
+  std::string full_name_;  // After the list, in which it is looked up.
+  ov::element::Type precision_;
+  std::vector<ov::PropertyName> properties_;
 };
 
 }  // namespace ferrule::openvino

@@ -2,9 +2,10 @@
 
 #include <chrono>
 #include <cstddef>
-#include <string>
+#include <openvino/runtime/exception.hpp>
 
 #include "failure.h"
+#include "known_limits.h"
 #include "model.h"
 
 namespace ferrule::openvino {
@@ -16,10 +17,17 @@ constexpr std::chrono::milliseconds kLongRun(100);
 constexpr std::chrono::milliseconds kCancellationInterval(5);
 
 std::shared_ptr<ov::Model> model_of(const Device& device, const ferrule_graph& graph) {
+  // With static shapes, sizes may be known now that were not when the nodes were claimed.
+  for (const HostNode* node : std::span(graph.nodes, graph.node_count)) {
+    if (meets_empty_tensor(graph, *node)) {
+      throw Failure(FERRULE_UNSUPPORTED, "{}: {}", node->label, kMishandlesEmpty);
+    }
+  }
   std::shared_ptr<ov::Model> model =
       device.read({static_cast<const char*>(graph.onnx), graph.onnx_size});
   attach_weights(*model, graph, Weights::kCopied);
   restore_sizes(*model, graph);
+  keep_infinities(*model);
   if (model->inputs().size() != graph.input_count ||
       model->outputs().size() != graph.output_count) {
     throw Failure(FERRULE_FAILED, "OpenVINO changed the number of inputs or outputs");
@@ -81,7 +89,7 @@ void Instance::run(ferrule_call* call, const ferrule_launch& launch) {
   for (const InputRange& range : ranges_) {
     range.check(launch);
   }
-  // A request that fails is not given back. Destroying it waits until it has stopped.
+  // A request that fails is not given back.
   Executable::Requests borrowed = executable_.borrow_request();
   ov::InferRequest& request = borrowed.front();
   for (size_t index = 0; index < inputs_.size(); ++index) {
@@ -108,7 +116,12 @@ void Instance::infer(ov::InferRequest& request, ferrule_call* call) {
     while (!request.wait_for(kCancellationInterval)) {
       if (host().cancelled(call)) {
         request.cancel();
-        throw Failure(FERRULE_CANCELLED, "the caller gave up");
+        try {
+          request.wait();  // Destroying it now would undo the cancellation.
+        } catch (const ov::Cancelled&) {
+          throw Failure(FERRULE_CANCELLED, "the caller gave up");
+        }
+        break;
       }
     }
   } else {

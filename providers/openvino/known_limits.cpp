@@ -5,11 +5,10 @@
 #include <string_view>
 
 #include "input_ranges.h"
+#include "misreadings.h"
 
 namespace ferrule::openvino {
 namespace {
-
-using Reason = std::optional<std::string>;
 
 /// The operators that are exact when their first input holds integers. Others overflow at 32 bits,
 /// saturate where they should wrap, or pass through float32.
@@ -47,10 +46,6 @@ constexpr auto kExactOnIntegers = std::to_array<std::string_view>({
     "Trilu",
     "Unsqueeze",
 });
-
-bool is_among(std::string_view op, std::span<const std::string_view> ops) {
-  return std::ranges::count(ops, op) > 0;
-}
 
 Reason value_limit(const HostValue& value) {
   const ov::element::Type element = element_of(value);
@@ -104,11 +99,9 @@ Reason integer_limit(const ferrule_graph& graph, const HostNode& node) {
   if (is_wide) {
     return "OpenVINO would narrow a constant to 32 bits";
   }
-  if (node.input_count == 0 || node.inputs[0] == FERRULE_NO_VALUE) {
-    return std::nullopt;
-  }
-  const ov::element::Type first = element_of(*graph.values[node.inputs[0]]);
-  if (first.is_integral_number() && !is_among(op, kExactOnIntegers)) {
+  const HostValue* operand = input_of(graph, node, 0);
+  const ov::element::Type first = operand != nullptr ? element_of(*operand) : ov::element::f32;
+  if (first.is_integral_number() && std::ranges::count(kExactOnIntegers, op) == 0) {
     return "OpenVINO's integer arithmetic is not exact";
   }
   if (op == "Cast" && first.is_real() && integer_attribute(node, "to", 0) == FERRULE_INT64) {
@@ -117,10 +110,35 @@ Reason integer_limit(const ferrule_graph& graph, const HostNode& node) {
   return std::nullopt;
 }
 
+Reason emptiness_limit(const ferrule_graph& graph, const HostNode& node) {
+  return meets_empty_tensor(graph, node) ? Reason(kMishandlesEmpty) : std::nullopt;
+}
+
 }  // namespace
 
-std::optional<std::string> known_limit(const ferrule_graph& graph, const HostNode& node) {
-  for (const auto limit : {type_limit, integer_limit}) {
+bool meets_empty_tensor(const ferrule_graph& graph, const HostNode& node) {
+  const auto is_empty = [&](size_t index) {
+    if (index == FERRULE_NO_VALUE) {
+      return false;
+    }
+    const HostValue& value = *graph.values[index];
+    return std::count(value.shape, value.shape + std::max<int64_t>(value.rank, 0), 0) > 0;
+  };
+  // Concat takes the empty cache of a first step. Three others take lists that may be empty.
+  const std::string_view op = node.op;
+  size_t operands = op == "Concat" ? 0 : node.input_count;
+  if (op == "Resize" || op == "Reshape" || op == "Expand") {
+    operands = 1;
+  }
+  return std::ranges::any_of(inputs_of(node).first(operands), is_empty) ||
+         std::ranges::any_of(outputs_of(node), is_empty);
+}
+
+Reason known_limit(const ferrule_graph& graph, const HostNode& node) {
+  if (std::string_view(node.op).find('.') != std::string_view::npos) {
+    return kLacksOperator;  // Of another domain.
+  }
+  for (const auto limit : {type_limit, integer_limit, misreading, emptiness_limit}) {
     if (Reason reason = limit(graph, node)) {
       return reason;
     }

@@ -1,9 +1,15 @@
 #include "model.h"
 
 #include <algorithm>
+#include <limits>
 #include <memory>
 #include <openvino/op/constant.hpp>
+#include <openvino/op/not_equal.hpp>
+#include <openvino/op/reduce_logical_or.hpp>
+#include <openvino/op/reduce_max.hpp>
+#include <openvino/op/reduce_min.hpp>
 #include <openvino/op/reshape.hpp>
+#include <openvino/op/select.hpp>
 #include <string>
 #include <vector>
 
@@ -56,6 +62,20 @@ std::vector<int64_t> better_sizes(const ov::PartialShape& inferred, const HostVa
   return is_better ? sizes : std::vector<int64_t>();
 }
 
+/// Gives `infinity` wherever the reduction meets nothing else.
+void keep_infinity(const std::shared_ptr<ov::op::util::ArithmeticReductionKeepDims>& reduction,
+                   float infinity) {
+  const auto readers = reduction->output(0).get_target_inputs();
+  const auto limit = Constant::create(reduction->get_element_type(), {}, {infinity});
+  const auto differs = std::make_shared<ov::op::v1::NotEqual>(reduction->input_value(0), limit);
+  const auto any = std::make_shared<ov::op::v1::ReduceLogicalOr>(differs, reduction->input_value(1),
+                                                                 reduction->get_keep_dims());
+  const auto mended = std::make_shared<ov::op::v1::Select>(any, reduction, limit);
+  for (const ov::Input<ov::Node>& reader : readers) {
+    reader.replace_source_output(mended);
+  }
+}
+
 }  // namespace
 
 void attach_weights(ov::Model& model, const ferrule_graph& graph, Weights weights) {
@@ -89,6 +109,21 @@ void restore_sizes(ov::Model& model, const ferrule_graph& graph) {
       for (const ov::Input<ov::Node>& reader : readers) {
         reader.replace_source_output(reshape);
       }
+    }
+  }
+}
+
+void keep_infinities(ov::Model& model) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  for (const std::shared_ptr<ov::Node>& node : model.get_ordered_ops()) {
+    const auto reduction = ov::as_type_ptr<ov::op::util::ArithmeticReductionKeepDims>(node);
+    if (reduction == nullptr || !reduction->get_element_type().is_real()) {
+      continue;
+    }
+    if (ov::is_type<ov::op::v1::ReduceMax>(node)) {
+      keep_infinity(reduction, -kInfinity);
+    } else if (ov::is_type<ov::op::v1::ReduceMin>(node)) {
+      keep_infinity(reduction, kInfinity);
     }
   }
 }

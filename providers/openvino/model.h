@@ -17,4 +17,8 @@ void attach_weights(ov::Model& model, const ferrule_graph& graph, Weights weight
 /// target the host computes. Its fusions and its choice of kernels depend on them.
 void restore_sizes(ov::Model& model, const ferrule_graph& graph);
 
+/// OpenVINO's ReduceMax starts from the lowest finite float, so it never gives minus infinity, by
+/// which attention tells a row that is wholly masked. This mends it, and ReduceMin.
+void keep_infinities(ov::Model& model);
+
 }  // namespace ferrule::openvino

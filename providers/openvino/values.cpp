@@ -40,6 +40,11 @@ std::optional<size_t> value_named(std::string_view name) {
   return result.ec == std::errc() && result.ptr == end ? std::optional(index) : std::nullopt;
 }
 
+const HostValue* input_of(const ferrule_graph& graph, const HostNode& node, size_t position) {
+  const bool is_given = position < node.input_count && node.inputs[position] != FERRULE_NO_VALUE;
+  return is_given ? graph.values[node.inputs[position]] : nullptr;
+}
+
 const ferrule_attribute* find_attribute(const HostNode& node, std::string_view name) {
   for (const ferrule_attribute* attribute : std::span(node.attributes, node.attribute_count)) {
     if (attribute->name == name) {
@@ -52,12 +57,6 @@ const ferrule_attribute* find_attribute(const HostNode& node, std::string_view n
 int64_t integer_attribute(const HostNode& node, std::string_view name, int64_t fallback) {
   const ferrule_attribute* attribute = find_attribute(node, name);
   return attribute != nullptr ? attribute->ints[0] : fallback;
-}
-
-std::string_view string_attribute(const HostNode& node, std::string_view name,
-                                  std::string_view fallback) {
-  const ferrule_attribute* attribute = find_attribute(node, name);
-  return attribute != nullptr ? attribute->strings[0] : fallback;
 }
 
 }  // namespace ferrule::openvino
