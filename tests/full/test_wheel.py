@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -74,3 +75,30 @@ print(onnxruntime.InferenceSession("m.onnx").run(None, {"x": [1, -2]})[0].tolist
 """
     (home / "program.py").write_text(code)
     assert json.loads(python(home, "-m", "ferrule.compat", "program.py")) == [-1, 2]
+
+
+OFFLOAD = """
+import ferrule
+session = ferrule.InferenceSession("m.onnx", providers=[("openvino", {"strict": True})])
+print(session.run(None, {"x": [1, -2]})[0].tolist())
+print(next(line for line in open("/proc/self/maps") if "libopenvino.so" in line), end="")
+"""
+
+
+def test_without_the_extra_the_provider_names_the_missing_library(home):
+    with pytest.raises(AssertionError, match=r"libferrule_openvino\.so needs libopenvino\.so"):
+        python(home, "-c", OFFLOAD)
+
+
+def test_the_extra_gives_the_package_and_the_command_a_working_provider(home, tmp_path):
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    run(tmp_path / "venv/bin/python", "-m", "pip", "install", ".[openvino]", cwd=ROOT)
+    shutil.copy(home / "m.onnx", tmp_path)
+    result, mapping = python(tmp_path, "-c", OFFLOAD).splitlines()
+    assert json.loads(result) == [-1, 2]
+    assert str(tmp_path / "venv") in mapping
+
+    np.save(tmp_path / "x.npy", np.float32([1, -2]))
+    arguments = ["run", "m.onnx", "x.npy", "-o", "out.npz", "--provider", "openvino", "--strict"]
+    run(tmp_path / "venv/bin/ferrule", *arguments, cwd=tmp_path)
+    assert np.load(tmp_path / "out.npz")["y"].tolist() == [-1, 2]
