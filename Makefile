@@ -19,6 +19,7 @@ BUILD=$(BUILD)  the build folder
 VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
 JOBS=$(JOBS)  how many compilers run at once
 SUITE=applications  has `make bench` time whole onnxruntime programs
+SUITE=offload  has it time the OpenVINO provider against OpenVINO alone
 UNITY=OFF  compiles file by file: slower from cold, quicker after an edit
 WERROR=ON  makes compiler warnings errors
 endef

@@ -31,24 +31,28 @@ def engine_module(engine: str) -> Any:
 
 
 def load(engine: str, model: Path, feeds: Feeds, threads: int) -> Runner:
-    loader = _load_compiled_model if engine == OPENVINO else _load_session
-    return loader(engine_module(engine), model, feeds, threads)
+    if engine == OPENVINO:
+        return load_openvino(model, feeds, threads)
+    return load_session(engine, model, feeds, threads)
 
 
-def _load_session(module: Any, model: Path, feeds: Feeds, threads: int) -> Runner:
+def load_session(
+    engine: str, model: Path, feeds: Feeds, threads: int, provider: Any = "CPUExecutionProvider"
+) -> Runner:
     """Ferrule and ONNX Runtime, which have one interface, get the very same calls."""
+    module = engine_module(engine)
     options = module.SessionOptions()
     options.intra_op_num_threads = threads
     options.graph_optimization_level = module.GraphOptimizationLevel.ORT_ENABLE_ALL
-    session = module.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    session = module.InferenceSession(str(model), options, providers=[provider])
     return lambda: session.run(None, feeds)
 
 
-def _load_compiled_model(openvino: Any, model: Path, feeds: Feeds, threads: int) -> Runner:
-    core = openvino.Core()
+def load_openvino(model: Path, feeds: Feeds, threads: int, fixed_shapes: bool = True) -> Runner:
+    core = engine_module(OPENVINO).Core()
     graph = core.read_model(model)
-    # OpenVINO is much faster when it compiles for fixed shapes.
-    graph.reshape({name: list(array.shape) for name, array in feeds.items()})
+    if fixed_shapes:  # OpenVINO is much faster so.
+        graph.reshape({name: list(array.shape) for name, array in feeds.items()})
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "f32",  # The default is lower where the processor allows.
