@@ -27,7 +27,8 @@ constexpr auto kMisread = std::to_array<Misread>({
     {"Resize", "exclude_outside"},
     {"Resize", "keep_aspect_ratio_policy", "stretch"},
     {"RoiAlign"},  // Maxima and thin regions differ.
-    {"TopK"},      // Equal values come in any order.
+    {"SpaceToDepth", "mode", "DCR"},
+    {"TopK"},  // Equal values come in any order.
 });
 
 bool is_at_default(const HostNode& node, const Misread& misread) {
@@ -82,6 +83,12 @@ bool spans_normalized_axes(const HostValue* parameter, const HostValue& x, int64
                                             x.shape + first, x.shape + x.rank, fills);
 }
 
+bool splits_evenly(const HostNode& node, const HostValue& x) {
+  const int64_t axis = integer_attribute(node, "axis", 0);
+  const int64_t size = x.shape[axis < 0 ? axis + x.rank : axis];
+  return size >= 0 && size % static_cast<int64_t>(node.output_count) == 0;
+}
+
 }  // namespace
 
 Reason misreading(const ferrule_graph& graph, const HostNode& node) {
@@ -119,6 +126,9 @@ Reason misreading(const ferrule_graph& graph, const HostNode& node) {
   if (op == "Resize" && result().rank > 4 &&
       (result().shape[1] < 0 || result().shape[1] != input(0)->shape[1])) {
     return "OpenVINO cannot resize the channels of a volume";
+  }
+  if (op == "Split" && input(1) == nullptr && !splits_evenly(node, *input(0))) {
+    return "OpenVINO cannot split into parts that may be unequal";
   }
   return listed_misreading(node);
 }

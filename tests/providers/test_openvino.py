@@ -11,7 +11,7 @@ import ferrule
 import numpy as np
 import onnx
 import pytest
-from harness import assert_same, by_onnx, make_model, run
+from harness import NEWEST_OPSET, assert_same, by_onnx, make_model, run
 from onnx import TensorProto
 from onnx.helper import make_node
 
@@ -183,6 +183,13 @@ WRONG_IN_OPENVINO = {
         {"kernel_shape": [3], "strides": [2], "ceil_mode": 1, "count_include_pad": 1},
         "last window",
     ),
+    "order of blocks": (
+        "SpaceToDepth",
+        normal(1, 2, 2, 2),
+        [],
+        {"blocksize": 2, "mode": "CRD"},
+        "mode",
+    ),
     "always empty": ("MatMul", normal(2, 0), [normal(0, 3)], {}, "empty"),
 }
 
@@ -192,7 +199,7 @@ def test_what_openvino_would_get_wrong_stays_on_the_cpu(case):
     op, x, others, attributes, reason = WRONG_IN_OPENVINO[case]
     constants = {f"c{index}": value for index, value in enumerate(others)}
     node = make_node(op, ["x", *constants], ["y"], **attributes)
-    model = make_model([node], {"x": x}, constants=constants)
+    model = make_model([node], {"x": x}, constants=constants, opset=NEWEST_OPSET)
     session = offload(model)
     assert reason in refusals(session)[0]
     assert_same(session.run(None, {"x": x}), run(model, {"x": x}), 0, 0)
