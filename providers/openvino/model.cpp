@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <openvino/op/constant.hpp>
+#include <openvino/op/convert.hpp>
 #include <openvino/op/not_equal.hpp>
 #include <openvino/op/reduce_logical_or.hpp>
 #include <openvino/op/reduce_max.hpp>
@@ -66,7 +67,9 @@ std::vector<int64_t> better_sizes(const ov::PartialShape& inferred, const HostVa
 void keep_infinity(const std::shared_ptr<ov::op::util::ArithmeticReductionKeepDims>& reduction,
                    float infinity) {
   const auto readers = reduction->output(0).get_target_inputs();
-  const auto limit = Constant::create(reduction->get_element_type(), {}, {infinity});
+  // OpenVINO refuses to make an infinite constant of 16 bits.
+  const auto limit = std::make_shared<ov::op::v0::Convert>(
+      Constant::create(ov::element::f32, {}, {infinity}), reduction->get_element_type());
   const auto differs = std::make_shared<ov::op::v1::NotEqual>(reduction->input_value(0), limit);
   const auto any = std::make_shared<ov::op::v1::ReduceLogicalOr>(differs, reduction->input_value(1),
                                                                  reduction->get_keep_dims());

@@ -206,12 +206,13 @@ def test_what_openvino_would_get_wrong_stays_on_the_cpu(case):
 
 
 @pytest.mark.parametrize(("op", "sign"), [("ReduceMax", -1), ("ReduceMin", 1)])
-def test_an_extreme_may_be_infinite(op, sign):
-    largest = np.finfo(F32).max
-    feeds = {"x": sign * F32([[np.inf, np.inf], [np.inf, largest], [np.inf, 1]])}
+@pytest.mark.parametrize("dtype", [F32, np.float16])
+def test_an_extreme_may_be_infinite(op, sign, dtype):
+    largest = np.finfo(dtype).max
+    feeds = {"x": sign * dtype([[np.inf, np.inf], [np.inf, largest], [np.inf, 1]])}
     node = make_node(op, ["x", "axes"], ["y"], keepdims=0)
     session = offload(make_model([node], feeds, constants={"axes": I64([1])}), strict=True)
-    assert_same(session.run(None, feeds), [sign * F32([np.inf, largest, 1])])
+    assert_same(session.run(None, feeds), [sign * dtype([np.inf, largest, 1])])
 
 
 def test_an_integer_that_openvino_would_narrow_fails_the_run():
