@@ -13,3 +13,4 @@ add_subdirectory(providers/testing)
 
 add_executable(count_allocations guest/count_allocations.cpp)
 target_link_libraries(count_allocations PRIVATE ferrule)
+add_subdirectory(lifetime)

@@ -451,7 +451,9 @@ FERRULE_API void ferrule_run_options_set_profile(ferrule_run_options* options,
  *
  * Where `outputs[i]` is NULL on entry, it receives a new value, which the caller releases and which
  * shares no memory with anything else. Otherwise it is a tensor of the result's type and shape that
- * overlaps no other input or output, and the result is written into it. */
+ * overlaps no other input or output, and the result is written into it.
+ *
+ * Once the run has begun, other threads may release the session, the options and the values. */
 FERRULE_API ferrule_status* ferrule_session_run(const ferrule_session* session,
                                                 const ferrule_run_options* options,
                                                 const char* const* input_names,

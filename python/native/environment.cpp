@@ -18,8 +18,11 @@ void forward_log(void* callable, ferrule_log_level level, const char* message) n
   });
 }
 
+void drop_log(void* /*user*/, ferrule_log_level /*level*/, const char* /*message*/) {}
+
+/// With None, as the interpreter exits, nothing is logged: it was not meant for standard error.
 void set_log_callback(const Environment& environment, nb::handle callable) {
-  const ferrule_log_callback callback = callable.is_none() ? nullptr : forward_log;
+  const ferrule_log_callback callback = callable.is_none() ? drop_log : forward_log;
   const WithoutGil released;  // The call waits for a running callback, which needs the GIL.
   environment.set_log_callback(callback, callable.ptr());
 }

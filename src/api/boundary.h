@@ -14,6 +14,8 @@
 
 struct ferrule_value {
   ferrule::Datum datum;
+  /// How many releases it takes besides the last: one for each run that is using it. Atomic.
+  mutable uint32_t holds = 0;
 };
 
 struct ferrule_source {

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <optional>
 
 #include "api/boundary.h"
 #include "api/session.h"
@@ -46,6 +48,29 @@ class Results {
  private:
   std::span<ferrule_value*> outputs_;
   SmallVector<ferrule_value*, kUsualPorts> values_;
+};
+
+/// Keeps values for the length of a run, whatever other threads release.
+class HeldValues {
+ public:
+  explicit HeldValues(std::span<const ferrule_value* const> values) : values_(values) {
+    for (const ferrule_value* value : values_) {
+      if (value != nullptr) {
+        std::atomic_ref(value->holds).fetch_add(1);
+      }
+    }
+  }
+  HeldValues(const HeldValues&) = delete;
+  HeldValues& operator=(const HeldValues&) = delete;
+
+  ~HeldValues() {
+    for (const ferrule_value* value : values_) {
+      ferrule_value_release(const_cast<ferrule_value*>(value));
+    }
+  }
+
+ private:
+  SmallVector<const ferrule_value*, kUsualPorts> values_;
 };
 
 void run_session(const Session& session, const ferrule_run_options* given, int64_t waited,
@@ -144,9 +169,13 @@ ferrule_status* ferrule_session_run(const ferrule_session* session,
                                     const char* const* output_names, ferrule_value** outputs,
                                     size_t output_count) {
   return guarded([&] {
-    run_session(required(session, "session").session, options, 0,
+    const std::shared_ptr<const ferrule_session> kept = required(session, "session").self;
+    const std::optional kept_options = options != nullptr ? std::optional(*options) : std::nullopt;
+    const HeldValues kept_inputs(required_array(inputs, input_count, "inputs"));
+    const HeldValues kept_outputs(required_array(outputs, output_count, "outputs"));
+    run_session(kept->session, kept_options ? &*kept_options : nullptr, 0,
                 named_inputs(input_names, inputs, input_count), output_names,
-                required_array(outputs, output_count, "outputs"));
+                {outputs, output_count});
   });
 }
 

@@ -46,7 +46,7 @@ struct ferrule_session {
   ferrule_session(std::shared_ptr<ferrule::Environment> environment, const ferrule::Source& source,
                   const ferrule_session_options& options);
 
-  /// The caller's reference. Asynchronous runs hold others.
+  /// The caller's reference. Runs hold others.
   std::shared_ptr<const ferrule_session> self;
   ferrule::Session session;
   std::string fingerprint;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "api/boundary.h"
@@ -110,7 +111,9 @@ ferrule_status* ferrule_none_create(ferrule_value** none) {
 }
 
 void ferrule_value_release(ferrule_value* value) {
-  delete value;
+  if (value != nullptr && std::atomic_ref(value->holds).fetch_sub(1) == 0) {
+    delete value;
+  }
 }
 
 ferrule_value_kind ferrule_value_get_kind(const ferrule_value* value) {

@@ -64,15 +64,9 @@ bool is_below(std::string_view path, std::string_view folder) {
          (folder.ends_with('/') || path[folder.size()] == '/');
 }
 
-Contents::Descriptor::~Descriptor() {
-  if (number >= 0) {
-    close(number);
-  }
-}
-
 Contents::Contents(const std::string& path) : descriptor_(open_for_reading(path)) {
   struct stat status {};
-  if (fstat(descriptor_.number, &status) != 0) {
+  if (fstat(descriptor_.number(), &status) != 0) {
     fail(ErrorCode::kNotFound, "cannot open \"{}\": {}", path, last_error());
   }
   if (S_ISREG(status.st_mode)) {
@@ -97,7 +91,7 @@ Contents::~Contents() {
 
 void Contents::read_stream() {
   std::vector<char> piece(size_t{64} << 10);
-  while (const ssize_t count = read(descriptor_.number, piece.data(), piece.size())) {
+  while (const ssize_t count = read(descriptor_.number(), piece.data(), piece.size())) {
     if (count > 0) {
       streamed_.append(piece.data(), count);
     } else if (errno != EINTR) {
@@ -147,7 +141,8 @@ void Contents::copy(size_t offset, std::span<std::byte> destination) const {
     return;
   }
   while (!destination.empty()) {
-    const ssize_t count = pread(descriptor_.number, destination.data(), destination.size(), offset);
+    const ssize_t count =
+        pread(descriptor_.number(), destination.data(), destination.size(), offset);
     if (count > 0) {
       offset += count;
       destination = destination.subspan(count);

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.h"
+
 namespace ferrule {
 
 /// The absolute path with no symbolic link in it, or nothing if there is no such file.
@@ -49,16 +51,6 @@ class Contents {
   void copy(size_t offset, std::span<std::byte> destination) const;
 
  private:
-  /// An open file, or -1.
-  struct Descriptor {
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    explicit Descriptor(int opened) : number(opened) {}
-    ~Descriptor();
-
-    int number;
-  };
-
   void read_stream();
   void reserve_image();
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/exit_guard.h"
+
 namespace ferrule {
 namespace {
 
@@ -22,7 +24,7 @@ const char* or_no_reason(const char* message) {
 
 void serve_write_log(ferrule_log* log, ferrule_log_level level, const char* message) {
   const auto known = static_cast<LogLevel>(std::min<unsigned>(level, FERRULE_LOG_ERROR));
-  if (message != nullptr) {
+  if (message != nullptr && !is_exiting()) {  // What the callback uses may be gone by then.
     succeeds([&] { reinterpret_cast<const Logger*>(log)->log(known, "{}", message); });
   }
 }
@@ -40,7 +42,7 @@ void serve_decline(ferrule_call* call, size_t index, const char* reason) {
 }
 
 bool serve_cancelled(ferrule_call* call) {
-  return call->team.cancelled();
+  return is_exiting() || call->team.cancelled();
 }
 
 size_t serve_call_threads(ferrule_call* call) {

@@ -3,9 +3,12 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+#include "base/fork.h"
 #include "base/logger.h"
 #include "provider/call.h"
 #include "support/function_ref.h"
@@ -31,7 +34,8 @@ class Connection {
   const ferrule_device_info& info() const { return info_; }
   bool has(ferrule_device_flags flag) const { return (info_.flags & flag) != 0; }
 
-  bool is_lost() const { return lost_.load(); }
+  /// Whether the device has to be opened anew. A helper process serves no child of a fork.
+  bool is_lost() const { return lost_.load() || (is_isolated_ && is_inherited()); }
 
   /// Whether this process is the child of a fork that the device did not survive.
   bool was_left_behind() const;
@@ -44,15 +48,28 @@ class Connection {
   /// As `call` for clean-up: a failure is logged, and a lost device is no obstacle.
   void release(std::string_view action, Body body) const noexcept;
 
+  /// Call it after the provider has done something for the first time, and so may have made static
+  /// objects.
+  void expect_new_statics() const;
+
  private:
-  void invoke(std::string_view action, ferrule_call& context, Body body) const;
+  bool is_inherited() const { return generation_ != fork_generation(); }
+
+  /// Nothing if the process is exiting, and the call was not made or was stopped.
+  static std::optional<ferrule_code> invoke(ferrule_call& context, Body body);
+  Error failure_of(std::string_view action, ferrule_code code, const ferrule_call& context) const;
 
   ferrule_provider table_;
+  std::string name_;  // The table's may end with the device.
+  bool is_isolated_;
   std::shared_ptr<const Logger> logger_;
   ferrule_host host_;
   ferrule_device_info info_{.struct_size = sizeof(ferrule_device_info)};
   ferrule_device* handle_ = nullptr;
   uint32_t generation_;
+  mutable std::atomic<int> renewals_ = 0;
+  mutable Mutex loss_mutex_;
+  mutable std::string loss_;  // Why. It does not change once `lost_` is set.
   mutable std::atomic<bool> lost_ = false;
 };
 

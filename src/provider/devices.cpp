@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "provider/isolation/proxy.h"
 #include "provider/library.h"
 #include "provider/library_device.h"
 
@@ -10,11 +11,13 @@ namespace ferrule {
 
 std::shared_ptr<const LibraryDevice> Devices::open(std::string_view name_or_path,
                                                    const Options& options) {
+  const std::string name = short_provider_name(name_or_path);
   Key key{{}, options};
   ferrule_provider table{};
   try {
     key.first = find_provider_library(name_or_path);
-    table = load_provider_library(key.first);
+    table = isolation::prepare_options(key.second, key.first) ? isolation::proxy_table(name.c_str())
+                                                              : load_provider_library(key.first);
   } catch (const Error& error) {
     throw error.within(text("provider \"{}\" did not load", name_or_path));
   }
@@ -22,7 +25,7 @@ std::shared_ptr<const LibraryDevice> Devices::open(std::string_view name_or_path
     return device;
   }
   // Opening takes long and may log, so it is done outside the lock. Of two at once, one is kept.
-  return share(key, std::make_shared<LibraryDevice>(table, options, logger_, threads_));
+  return share(key, std::make_shared<LibraryDevice>(table, key.second, logger_, threads_));
 }
 
 std::shared_ptr<const LibraryDevice> Devices::share(

@@ -5,6 +5,7 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
+#include "base/exit_guard.h"
 #include "base/file.h"
 #include "base/shared_library.h"
 #include "base/system.h"
@@ -25,6 +26,15 @@ std::vector<std::string> provider_folders() {
   }
   folders.push_back(own_library_folder());
   return folders;
+}
+
+const ferrule_provider* enter_library(const std::string& path) {
+  using Entry = decltype(&ferrule_provider_entry);
+  renew_exit_guard();
+  if (const ExitPass pass; pass) {
+    return reinterpret_cast<Entry>(load_symbol(path, "ferrule_provider_entry"))();
+  }
+  give_way_to_exit();
 }
 
 }  // namespace
@@ -76,9 +86,7 @@ std::string find_provider_library(std::string_view name_or_path) {
 }
 
 ferrule_provider load_provider_library(const std::string& path) {
-  using Entry = decltype(&ferrule_provider_entry);
-  const ferrule_provider* given =
-      reinterpret_cast<Entry>(load_symbol(path, "ferrule_provider_entry"))();
+  const ferrule_provider* given = enter_library(path);
   if (given == nullptr || !FERRULE_HAS(ferrule_provider, given, version)) {
     fail(ErrorCode::kNotFound, "{} gives no table of functions, or one without its size", path);
   }
@@ -94,6 +102,11 @@ ferrule_provider load_provider_library(const std::string& path) {
     fail(ErrorCode::kNotFound, "{} lacks its name, or a function that every provider needs", path);
   }
   return table;
+}
+
+bool has_memory_functions(const ferrule_provider& table) {
+  return table.allocate && table.release_buffer && table.upload && table.download && table.copy &&
+         table.zero && table.wait;
 }
 
 }  // namespace ferrule

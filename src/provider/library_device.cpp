@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "provider/library.h"
 
 namespace ferrule {
 namespace {
@@ -59,10 +60,9 @@ LibraryDevice::LibraryDevice(const ferrule_provider& table, const DeviceOptions&
                              std::shared_ptr<const Logger> logger, size_t threads)
     : connection_(table, options, std::move(logger), threads), idle_(kMostIdleBlocks) {
   if (!connection_.has(FERRULE_DEVICE_USES_HOST_MEMORY) &&
-      !(table.allocate && table.release_buffer && table.upload && table.download && table.copy &&
-        table.zero && table.wait)) {
+      !has_memory_functions(connection_.table())) {
     fail(ErrorCode::kNotFound, "provider \"{}\" has memory of its own, but lacks a function for it",
-         table.name);
+         name());
   }
 }
 

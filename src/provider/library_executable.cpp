@@ -79,6 +79,9 @@ class LibraryInstance final : public Instance {
         return connection_.table().run(object_.get(), call, &flat);
       });
     }
+    if (!std::exchange(has_run_, true)) {
+      connection_.expect_new_statics();
+    }
     if (launch.observer != nullptr) {
       executable_.device_.memory().wait();
       launch.observer->on_step({executable_.nodes_, false, "partition", begin, now_nanoseconds()});
@@ -161,6 +164,7 @@ class LibraryInstance final : public Instance {
   const LibraryExecutable& executable_;
   const Connection& connection_;
   size_t scratch_bytes_ = 0;
+  bool has_run_ = false;
   InstanceObject object_;
   std::vector<std::unique_ptr<Capture>> captures_;  // After the instance, so released before it.
   std::vector<ferrule_place> places_;               // Of the run in progress.
@@ -190,6 +194,7 @@ LibraryExecutable::LibraryExecutable(const LibraryDevice& device, const Partitio
     return connection_.table().compile(connection_.handle(), call, flat.get(), &object);
   });
   object_.reset(object);
+  connection_.expect_new_statics();
 }
 
 std::unique_ptr<Instance> LibraryExecutable::bind(const Sizes& sizes, Team& team) const {

@@ -39,6 +39,7 @@ class LibraryProvider final : public Provider {
     connection_.call("choose its nodes", context, [&](ferrule_call* call) {
       return connection_.table().claim(connection_.handle(), call, flat.get());
     });
+    connection_.expect_new_statics();
     return refusals;
   }
 

@@ -34,7 +34,8 @@ Offload open_offload(Environment& environment, const ProviderRequest& request) {
         make_library_provider(environment.devices.open(request.name, offload.options.device));
     offload.name = offload.provider->name();
   } catch (const Error& error) {
-    if (offload.options.strict || error.code() == ErrorCode::kInvalidArgument) {
+    if (offload.options.strict || error.code() == ErrorCode::kInvalidArgument ||
+        error.code() == ErrorCode::kCancelled) {
       throw;
     }
     environment.logger->log(LogLevel::kWarning, "{}. It is left out", error.what());
