@@ -50,7 +50,7 @@ def test_later_template_files_override_earlier_ones(tmp_path):
 
 def test_special_tokens_and_look_ups(tmp_path):
     config = {"bos_token": "<s>", "eos_token": {"content": "</s>"}, "add_bos_token": True}
-    tokenizer = load(small.word_piece, tmp_path, unk_token="<unk>", pad_token=None, **config)
+    tokenizer = load(small.word_piece, tmp_path, pad_token=None, **config)
     vocabulary = file_of(small.word_piece)["model"]["vocab"]
     assert (tokenizer.bos_token_id, tokenizer.pad_token_id) == (1, 2)
     assert tokenizer.eos_token_ids.tolist() == [2]
@@ -58,7 +58,7 @@ def test_special_tokens_and_look_ups(tmp_path):
     assert {tokenizer.to_token(index): index for index in range(len(vocabulary))} == vocabulary
     assert {token: tokenizer.to_token_id(token) for token in vocabulary} == vocabulary
     assert tokenizer.to_token(len(vocabulary)) is None
-    assert tokenizer.to_token_id("no such token") == vocabulary["<unk>"]
+    assert tokenizer.to_token_id("no such token") == -1
 
 
 def test_batches_are_padded_on_the_right(tmp_path):

@@ -106,9 +106,9 @@ class Tokenizer:
         return self._tokenizer.size()
 
     def to_token_id(self, token: str, /) -> int:
-        """For a token that is not in the vocabulary, the unknown token's id, or else -1."""
+        """-1 for a token that is not in the vocabulary."""
         found = self._tokenizer.find(token)
-        return self._special_id("unk_token") if found is None else found
+        return -1 if found is None else found
 
     def to_token(self, token_id: int | np.integer[Any], /) -> str | None:
         """A token as the vocabulary spells it."""

@@ -22,7 +22,7 @@ bool find_path(const json& from, const json* target, int depth, std::string& pat
   }
   for (const auto& item : from.items()) {
     if (find_path(item.value(), target, depth + 1, path)) {
-      path.insert(0, from.is_array() ? "[" + item.key() + "]" : "." + item.key());
+      path.insert(0, from.is_array() ? text("[{}]", item.key()) : text(".{}", item.key()));
       return true;
     }
   }

@@ -101,6 +101,7 @@ Detokenizer::Stage stripping_ends(const Spec& spec) {
 Detokenizer::Stage token_by_token(const Detokenizer::Stage& stage) {
   return for_each_token([stage](std::string_view token, bool) {
     std::string result;
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a call changes a stage.
     Detokenizer::Stage fresh = stage;
     fresh(token, [&](std::string_view piece) { result += piece; });
     return result;
