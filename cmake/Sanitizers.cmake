@@ -1,5 +1,5 @@
-# FERRULE_SANITIZE builds everything with clang's sanitizers, lightly optimised and for the
-# compiler's default instruction set alone:
+# FERRULE_SANITIZE builds everything with clang's sanitizers, lightly optimised and for one
+# instruction set alone:
 #   address  Address-, Leak- and UndefinedBehaviorSanitizer, and libFuzzer's coverage counters
 #   thread   ThreadSanitizer
 # UndefinedBehaviorSanitizer goes on after a report unless UBSAN_OPTIONS has halt_on_error=1.

@@ -31,3 +31,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT FERRULE_SANITIZE)
   ferrule_instruction_set(avx2 HWY_AVX2)
   ferrule_instruction_set(avx512 HWY_AVX3)
 endif()
+
+# The unrolled loops take a quarter of an hour to compile with emulated vectors and every check. So
+# a sanitizer's one copy has real vectors, and only its accesses to memory are checked.
+if(FERRULE_SANITIZE)
+  set(options -fno-sanitize=undefined -fno-sanitize-coverage=inline-8bit-counters,pc-table)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND options -DHWY_BASELINE_TARGETS=HWY_SSSE3)
+  endif()
+  set_source_files_properties(simd/primitives.cpp PROPERTIES COMPILE_OPTIONS "${options}")
+endif()
