@@ -171,6 +171,7 @@ class Linker {
   size_t depth_ = 0;
   size_t open_calls_ = 0;
   size_t inlined_bytes_ = 0;
+  size_t capture_count_ = 0;
   bool lacks_default_opset_ = false;
   std::vector<FileNode> file_nodes_;
   FileNode current_;  // The node of the file that is being linked, and where it is.
@@ -324,7 +325,7 @@ std::vector<Body> Linker::link_bodies(const Arguments& arguments, const Frame& h
   }
 
   // All bodies get their own inputs first, since each capture goes to the end of them all.
-  Captures captures(holder, graphs);
+  Captures captures(holder, graphs, capture_count_);
   std::vector<Frame> frames;
   frames.reserve(bodies.size());
   for (size_t index = 0; index < bodies.size(); ++index) {

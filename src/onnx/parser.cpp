@@ -71,6 +71,7 @@ class Parser {
 
   TensorLoader& loader_;
   size_t depth_ = 0;
+  size_t node_count_ = 0;
   size_t dense_bytes_left_ = kMostDensifiedBytes;
 };
 
@@ -139,6 +140,9 @@ std::vector<AttributeProto> Parser::parse_attributes(std::span<const Extent> mes
 
 NodeProto Parser::parse_node(Extent message, size_t position, const Place& place) {
   enum { kInput = 1, kOutput, kName, kOpType, kAttribute, kDomain = 7, kOverload };
+  if (++node_count_ > kMostNodes) {
+    refuse("it has too many nodes: the limit is {}", kMostNodes);
+  }
   NodeProto node{.position = static_cast<int64_t>(position)};
   std::vector<Extent> attributes;
   for (Fields fields(message); const auto field = fields.next();) {

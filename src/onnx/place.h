@@ -16,24 +16,21 @@ class Place {
 
   /// A part of `outer`. Both arguments must outlive it.
   Place(const Place& outer, FunctionRef<std::string()> describe)
-      : problems_(outer.problems_), outer_(&outer), describe_(describe) {}
+      : problems_(outer.problems_), root_(outer.root_), outer_(&outer), describe_(describe) {}
 
   /// Adds a problem. What would be a wrong argument from a caller is a wrong graph from a file.
-  void report(Error error) const {
-    if (error.code() == ErrorCode::kInvalidArgument) {
-      error = {ErrorCode::kInvalidGraph, error.what()};
-    }
-    for (const Place* place = this; place->describe_; place = place->outer_) {
-      error = error.within((*place->describe_)());
-    }
-    problems_.add(std::move(error));
-  }
+  /// Throws once the problems are too many to list.
+  void report(const Error& error) const;
 
   /// Adds a problem with the graph.
   void report(std::string message) const { report({ErrorCode::kInvalidGraph, std::move(message)}); }
 
  private:
+  void describe_to(std::string& words) const;
+
   Problems& problems_;
+  const Place* root_ = this;
+  mutable size_t problem_bytes_ = 0;  // Counted in the root.
   const Place* outer_ = nullptr;
   std::optional<FunctionRef<std::string()>> describe_;
 };

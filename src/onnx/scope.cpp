@@ -1,10 +1,17 @@
 #include "onnx/scope.h"
 
+#include "base/error.h"
+#include "onnx/limits.h"
+
 namespace ferrule::onnx {
 
 Value* Captures::input_for(Value* value, const Graph& body) {
   const auto [entry, is_new] = indices_.try_emplace(value, values_.size());
   if (is_new) {
+    total_ += bodies_.size() * (1 + value->name.size() / kBytesPerNode);
+    if (total_ > kMostCaptures) {
+      refuse("its bodies read too many values from outside them: the limit is {}", kMostCaptures);
+    }
     values_.push_back(value);
     for (Graph* graph : bodies_) {
       graph->add_input(value->name, value->type);

@@ -13,9 +13,9 @@ struct Frame;
 /// The values that the bodies of one node read from the graph that holds the node.
 class Captures {
  public:
-  /// The bodies already have their own inputs.
-  Captures(const Frame& holder, std::vector<Graph*> bodies)
-      : holder_(holder), bodies_(std::move(bodies)) {}
+  /// The bodies already have their own inputs. `total` counts towards the model's `kMostCaptures`.
+  Captures(const Frame& holder, std::vector<Graph*> bodies, size_t& total)
+      : holder_(holder), bodies_(std::move(bodies)), total_(total) {}
 
   const Frame& holder() const { return holder_; }
   const Values& values() const { return values_; }
@@ -27,6 +27,7 @@ class Captures {
  private:
   const Frame& holder_;
   std::vector<Graph*> bodies_;
+  size_t& total_;
   Values values_;
   std::unordered_map<const Value*, size_t> indices_;
 };

@@ -99,8 +99,10 @@ void infer_outputs(const Node& node, std::span<const Fact* const> inputs,
     if (output != nullptr && output->type.shape) {
       const Dims& shape = *output->type.shape;
       const auto negative = [](const Dim& dim) { return dim.is_known() && dim.value() < 0; };
-      require(shape.size() <= kMostDimensions && std::ranges::none_of(shape, negative),
-              "the result would have shape {}", shape);
+      require(shape.size() <= kMostDimensions,
+              "the result would have {} dimensions, but the limit is {}", shape.size(),
+              kMostDimensions);
+      require(std::ranges::none_of(shape, negative), "the result would have shape {}", shape);
     }
   }
 }

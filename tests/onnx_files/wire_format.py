@@ -36,3 +36,20 @@ def model_of_tensor(tensor):
         tensor = tensor.SerializeToString()
     output = helper.make_empty_tensor_value_info("w").SerializeToString()
     return model_around(bytes_field(5, tensor) + bytes_field(12, output))
+
+
+def attribute(name, kind, value):
+    """An attribute as a field of a node, given the field that holds its value."""
+    return bytes_field(5, bytes_field(1, name.encode()) + integer_field(20, kind) + value)
+
+
+def node(op, inputs, results, attributes=b""):
+    """A node as a field of a graph. Many times as fast as the onnx package, for huge graphs."""
+    names = [bytes_field(1, name.encode()) for name in inputs]
+    names += [bytes_field(2, name.encode()) for name in results]
+    return bytes_field(1, b"".join(names) + bytes_field(4, op.encode()) + attributes)
+
+
+def outputs(*names):
+    """The fields of a graph that declare outputs, of no stated type."""
+    return b"".join(bytes_field(12, bytes_field(1, name.encode())) for name in names)
