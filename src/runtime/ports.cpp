@@ -1,6 +1,7 @@
 #include "runtime/ports.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/ascii.h"
 #include "base/error.h"
@@ -30,18 +31,17 @@ std::string describe(const std::vector<Port::Dimension>& dimensions) {
   return "[" + result + "]";
 }
 
-/// The name of an input's dimension that is sure to have this size, or nothing.
-std::string name_among_inputs(const Model& model, const Dim& size) {
+/// The names of the inputs' dimensions, by the keys of their sizes.
+std::unordered_map<std::string, std::string> names_among_inputs(const Model& model) {
+  std::unordered_map<std::string, std::string> names;
   for (size_t index = 0; index < model.inputs.size(); ++index) {
     const auto& dimensions = model.inputs[index].dimensions;
     const std::optional<Dims>& shape = model.graph.inputs()[index]->type.shape;
     for (size_t axis = 0; dimensions && shape && axis < shape->size(); ++axis) {
-      if ((*shape)[axis] == size) {
-        return (*dimensions)[axis].name;
-      }
+      names.emplace((*shape)[axis].key(), (*dimensions)[axis].name);
     }
   }
-  return {};
+  return names;
 }
 
 void check_elements(const Port& port, const Datum& datum) {
@@ -79,6 +79,7 @@ void fix_dimensions(Model& model, const FixedDimensions& fixed) {
 }
 
 void complete_outputs(Model& model) {
+  auto input_names = names_among_inputs(model);
   for (size_t index = 0; index < model.outputs.size(); ++index) {
     Port& port = model.outputs[index];
     const Type& type = model.graph.outputs()[index]->type;
@@ -100,7 +101,7 @@ void complete_outputs(Model& model) {
       if (size.is_known()) {
         dimension = {.size = size.value()};
       } else if (dimension.size < 0 && dimension.name.empty()) {
-        dimension.name = name_among_inputs(model, size);
+        dimension.name = input_names[size.key()];
       }
     }
   }
