@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import by_onnxruntime, check_operator
+from harness import PROVIDERS, assert_same, by_onnxruntime, check_operator, make_model, run
+from onnx.helper import make_node
 from operands import INT64_MAX, INT64_MIN, WIDTHS, distinct, fails, ints
 
 REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
@@ -188,3 +189,11 @@ CACHE = distinct((1, 4, 2))
 )
 def test_bad_input_is_named(op, inputs, attributes, message):
     fails(op, inputs, message, attributes=attributes, opset=29)
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_non_zero_takes_any_byte_as_true(provider):
+    """As in an array that NumPy views as bools, or that Pillow gives for a 1-bit picture."""
+    mask = np.uint8([255, 0, 255, 2] * 1000).view(bool)
+    model = make_model([make_node("NonZero", ["x"], ["y"])], {"x": mask})
+    assert_same(run(model, {"x": mask}, provider), [np.array(np.nonzero(mask))])

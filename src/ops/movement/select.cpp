@@ -19,25 +19,28 @@ constexpr ElementSet kComparable = kNumbers | kBools | kStrings;
 /// The positions of the elements that are not zero, false or the empty string.
 std::vector<int64_t> non_zero_positions(const Tensor& tensor) {
   std::vector<int64_t> positions;
-  dispatch<kComparable>(tensor.element(), [&]<typename T>() {
-    const auto is_set = [](T value) {
-      if constexpr (std::is_same_v<T, StringElement>) {
-        return value.size != 0;
-      } else {
-        return value != T();
-      }
-    };
-    const std::span<const T> values = tensor.elements<T>();
-    // Writing every position and keeping some needs no branch, but a place for one too many.
-    positions.resize(std::count_if(values.begin(), values.end(), is_set) + 1);
-    int64_t* next = positions.data();
-    Checkpoints checkpoints;
-    for (int64_t position = 0; position < std::ssize(values); ++position) {
-      checkpoints.pass();
-      *next = position;
-      next += is_set(values[position]) ? 1 : 0;
-    }
-  });
+  // A caller's bools may be any bytes, and the compiler would add one as it is to `next`.
+  const bool is_bool = tensor.element() == ElementType::kBool;
+  dispatch<kNumbers | kStrings>(
+      is_bool ? ElementType::kUint8 : tensor.element(), [&]<typename T>() {
+        const auto is_set = [](T value) {
+          if constexpr (std::is_same_v<T, StringElement>) {
+            return value.size != 0;
+          } else {
+            return value != T();
+          }
+        };
+        const std::span<const T> values(tensor.raw<T>(), tensor.size());
+        // Writing every position and keeping some needs no branch, but a place for one too many.
+        positions.resize(std::count_if(values.begin(), values.end(), is_set) + 1);
+        int64_t* next = positions.data();
+        Checkpoints checkpoints;
+        for (int64_t position = 0; position < std::ssize(values); ++position) {
+          checkpoints.pass();
+          *next = position;
+          next += is_set(values[position]) ? 1 : 0;
+        }
+      });
   positions.pop_back();
   return positions;
 }
