@@ -25,8 +25,9 @@ std::string to_string(const Node& node) {
   if (node.origins.empty()) {
     return node.op;
   }
+  // The name is cut short, since every problem inside the node's bodies repeats it.
   const Origin& origin = node.origins.front();
-  const std::string name = origin.name.empty() ? "" : text(" \"{}\"", origin.name);
+  const std::string name = origin.name.empty() ? "" : text(" \"{}\"", origin.name.substr(0, 300));
   const std::string rewritten = origin.op == node.op ? "" : ", as " + node.op;
   return text("node {}{} ({}{})", origin.position, name, origin.op, rewritten);
 }
