@@ -20,7 +20,7 @@ END = np.iinfo(np.int64).max
 
 
 class Graph:
-    """`graph.Add(x, 1.0)` adds a node and gives the name of its output. Numbers become constants."""
+    """`graph.Add(x, 1.0)` adds a node and gives its output. Numbers become constants."""
 
     def __init__(self, model, prefix="", *, keeps_logits=False, half=False, tamper=None):
         self.model = model

@@ -68,6 +68,7 @@ class Decoder {
  private:
   friend class DecoderState;
 
+  std::shared_ptr<Environment> environment_;
   std::string folder_;
   DecoderSettings settings_;
   DecoderReport report_;

@@ -11,7 +11,7 @@
 
 namespace ferrule {
 
-class Workspace;
+class DecoderMemory;
 
 /// The best tokens of each row, best first, and the lower id first among equals.
 struct BestTokens {
@@ -67,9 +67,10 @@ class DecoderState {
 
  private:
   void require_logits() const;
+  Payer payer() const;
 
   std::shared_ptr<const Decoder> decoder_;
-  std::unique_ptr<Workspace> workspace_;
+  std::unique_ptr<DecoderMemory> memory_;
   std::vector<int64_t> lengths_;
   int64_t chunk_size_;
   bool has_logits_ = false;

@@ -1,0 +1,164 @@
+#include "generate/model/config.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+#include "base/ascii.h"
+#include "text/files/folder.h"
+
+namespace ferrule {
+namespace {
+
+/// For models whose positions have no limit of their own, as with ALiBi.
+constexpr int64_t kDefaultContext = 2048;
+
+/// Takes the first of the keys that has a value, and leaves `size` alone if none has.
+void read_size(const Spec& object, std::initializer_list<std::string_view> keys, int64_t& size) {
+  for (const std::string_view key : keys) {
+    if (const Spec value = object[key]; !value.is_null()) {
+      size = value.index();
+      return;
+    }
+  }
+}
+
+/// Some files say -1 for no token.
+void read_token(const Spec& value, std::optional<int32_t>& token) {
+  if (value.is_number() && value.number() >= 0) {
+    token = value.index();
+  }
+}
+
+void read_special_ids(const Spec& object, DecoderSettings& settings) {
+  read_token(object["bos_token_id"], settings.begin_token);
+  read_token(object["pad_token_id"], settings.pad_token);
+  if (const Spec end = object["eos_token_id"]; end.is_array()) {
+    settings.end_tokens.clear();
+    end.for_each_item([&](const Spec& token) { settings.end_tokens.push_back(token.index()); });
+  } else if (!end.is_null() && end.number() >= 0) {
+    settings.end_tokens = {end.index()};
+  }
+}
+
+void read_search_setting(const std::string& name, const Spec& value, DecoderSettings& settings) {
+  if (name.ends_with("_id") || name.starts_with('_')) {
+    return;
+  }
+  if (value.is_number()) {
+    settings.search.emplace_back(name, value.number());
+  } else if (value.is_flag()) {
+    settings.search.emplace_back(name, value.flag(false) ? 1 : 0);
+  }
+}
+
+void read_search_settings(const Spec& object, DecoderSettings& settings) {
+  if (!object.is_null()) {
+    object.for_each_member([&](const std::string& name, const Spec& value) {
+      read_search_setting(name, value, settings);
+    });
+  }
+}
+
+void read_architecture(const Spec& file, DecoderConfig& config) {
+  DecoderSettings& settings = config.settings;
+  settings.type = file["model_type"].string("");
+  if (file["is_encoder_decoder"].flag(false)) {
+    refuse("this is an encoder-decoder model. Only decoders are implemented");
+  }
+  int64_t width = 0;
+  for (const Spec& part : {file, file["text_config"]}) {
+    read_special_ids(part, settings);
+    read_size(part, {"vocab_size"}, settings.vocabulary);
+    read_size(part, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length"},
+              settings.context_length);
+    read_size(part, {"hidden_size", "n_embd", "d_model"}, width);
+    read_size(part, {"num_attention_heads", "n_head", "num_heads", "n_heads"}, config.heads);
+    read_size(part, {"num_key_value_heads", "num_kv_heads"}, config.cache_heads);
+    read_size(part, {"head_dim"}, config.head_size);
+  }
+  if (config.head_size == 0 && config.heads > 0) {
+    config.head_size = width / config.heads;
+  }
+}
+
+void read_genai_config(const Spec& file, DecoderConfig& config) {
+  DecoderSettings& settings = config.settings;
+  const Spec model = file["model"];
+  const Spec decoder = model["decoder"];
+  for (const Spec& part : {model["encoder"], model["embedding"], decoder["pipeline"]}) {
+    if (!part.is_null()) {
+      refuse("the model has several graphs. Only a decoder of one graph is implemented");
+    }
+  }
+  settings.type = model["type"].string(settings.type);
+  read_special_ids(model, settings);
+  read_size(model, {"vocab_size"}, settings.vocabulary);
+  read_size(model, {"context_length"}, settings.context_length);
+  read_size(decoder, {"num_attention_heads"}, config.heads);
+  read_size(decoder, {"num_key_value_heads"}, config.cache_heads);
+  read_size(decoder, {"head_size"}, config.head_size);
+  read_search_settings(file["search"], settings);
+
+  config.graph_file = decoder["filename"].string(config.graph_file);
+  for (const Spec& names : {decoder["inputs"], decoder["outputs"]}) {
+    if (!names.is_null()) {
+      names.for_each_member([&](const std::string& role, const Spec& name) {
+        config.port_names[role] = name.string();
+      });
+    }
+  }
+  const Spec session = decoder["session_options"];
+  if (const Spec threads = session["intra_op_num_threads"]; !threads.is_null()) {
+    config.threads = threads.index();
+  }
+  if (const Spec providers = session["provider_options"]; !providers.is_null()) {
+    config.providers.clear();
+    providers.for_each_item([&](const Spec& item) {
+      item.for_each_member([&](const std::string& name, const Spec& /*options*/) {
+        config.providers.push_back(name);
+      });
+    });
+  }
+}
+
+}  // namespace
+
+DecoderConfig read_decoder_config(const std::string& folder, std::span<const std::string> files,
+                                  std::span<const std::string> overlays) {
+  const auto if_present = [&](std::string_view name, FunctionRef<void(const Spec&)> read) {
+    const auto found = std::ranges::find_if(files, [&](const std::string& file) {
+      return equal_ignoring_case(std::string_view(file).substr(file.rfind('/') + 1), name);
+    });
+    if (found != files.end()) {
+      read_json_file(text("{}/{}", folder, *found), read);
+    }
+    return found != files.end();
+  };
+  DecoderConfig config;
+  DecoderSettings& settings = config.settings;
+  const auto read_genai = [&](const Spec& file) { read_genai_config(file, config); };
+  const bool has_architecture =
+      if_present("config.json", [&](const Spec& file) { read_architecture(file, config); });
+  if_present("generation_config.json", [&](const Spec& file) {
+    read_special_ids(file, settings);
+    read_search_settings(file, settings);
+  });
+  if (!if_present("genai_config.json", read_genai) && !has_architecture) {
+    fail(ErrorCode::kNotFound,
+         "\"{}\" has neither a config.json nor a genai_config.json. Copy the model's own there",
+         folder);
+  }
+  for (const std::string& overlay : overlays) {
+    try {
+      read_genai(Spec::parse(overlay));
+    } catch (const Error& error) {
+      fail(ErrorCode::kInvalidArgument, "the overlay: {}", error.what());
+    }
+  }
+  settings.context_length = settings.context_length > 0 ? settings.context_length : kDefaultContext;
+  config.cache_heads = config.cache_heads > 0 ? config.cache_heads : config.heads;
+  return config;
+}
+
+}  // namespace ferrule

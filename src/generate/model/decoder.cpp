@@ -1,0 +1,291 @@
+#include "generate/model/decoder.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/ascii.h"
+#include "generate/model/engine.h"
+#include "generate/model/folder.h"
+#include "generate/model/rewrite/in_place.h"
+#include "ops/prepare.h"
+#include "provider/library.h"
+
+namespace ferrule {
+namespace {
+
+/// The property in which a model that was to be rewritten says why it was not.
+constexpr std::string_view kWhyPlain = "ferrule.why_not_in_place";
+
+/// Whether another form of the graph might fare better.
+bool is_about_the_graph(const Error& error) {
+  return error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kOutOfMemory &&
+         error.code() != ErrorCode::kDeviceLost;
+}
+
+void make_logits_float32(Graph& graph, size_t logits) {
+  Values outputs = graph.outputs();
+  const Node* producer = outputs[logits]->producer();
+  if (outputs[logits]->type.element == ElementType::kFloat32 || producer == nullptr) {
+    return;
+  }
+  Node& cast = graph.add_node("Cast", {outputs[logits]}, 1);
+  cast.attributes.set("to", static_cast<int64_t>(ElementType::kFloat32));
+  cast.origins = {producer->origins.front()};
+  outputs[logits] = prepare_node(graph, cast)[0];
+  graph.remove_outputs();
+  for (Value* output : outputs) {
+    graph.add_output(output);
+  }
+}
+
+/// What a session does to an exported graph before it optimises it.
+struct Adaptation {
+  DecoderConfig config;
+  int weight_bits = 0;
+  bool in_place = false;
+  bool has_prompt_graph = false;
+
+  void operator()(Model& model, Team& team) const {
+    const DecoderSignature signature(model, config);
+    if (signature.caches.empty() && !has_prompt_graph) {
+      refuse("it takes no past. Export it for the task text-generation-with-past");
+    }
+    if (weight_bits != 0) {
+      refuse("quantising weights is not implemented");
+    }
+    model.metadata.properties.clear();
+    try {
+      if (in_place) {
+        rewrite_in_place(model, signature, config.settings.context_length,
+                         has_prompt_graph || signature.has(DecoderSignature::Role::kUseCache),
+                         team);
+        return;
+      }
+    } catch (const Error& error) {
+      if (!is_about_the_graph(error)) {
+        throw;
+      }
+      model.metadata.properties.emplace_back(kWhyPlain, error.what());
+    }
+    make_logits_float32(model.graph, signature.logits);
+  }
+};
+
+/// Why the provider that comes first would not keep a cache in place, as far as a graph is not
+/// needed to tell. Empty if it may.
+std::string obstacle_in(const Lineup& lineup) {
+  if (lineup.offloads.empty()) {
+    return {};
+  }
+  const Offload& first = lineup.offloads.front();
+  return std::ranges::count(first.provider->fusions(), "ferrule.Attention") > 0
+             ? ""
+             : text("provider \"{}\" does not offer ferrule.Attention", first.name);
+}
+
+/// Why a rewritten graph is placed so that its caches would move in every step. Empty if it is not.
+std::string obstacle_in(const CompiledModel& compiled) {
+  const std::vector<Offload>& offloads = compiled.lineup().offloads;
+  bool any_offloaded = offloads.empty();
+  bool together = true;
+  const Values& outputs = compiled.model().graph.outputs();
+  for (const Value* cache : std::span(outputs).subspan(InPlacePorts::kFirstUpdatedCache)) {
+    any_offloaded |= cache->producer()->is_offloaded();
+    for (const Node* reader : cache->readers()) {
+      together &= reader->provider == cache->producer()->provider;
+    }
+  }
+  return any_offloaded && together
+             ? ""
+             : text("provider \"{}\" does not take both TensorScatter and ferrule.Attention",
+                    offloads.front().name);
+}
+
+class DecoderLoader {
+ public:
+  DecoderLoader(std::shared_ptr<Environment> environment, const std::string& path,
+                const DecoderOptions& options, DecoderReport& report)
+      : environment_(std::move(environment)),
+        options_(options),
+        session_options_(options.session),
+        report_(report) {
+    require(options.weight_bits == 0 || options.weight_bits == 4 || options.weight_bits == 8,
+            "weights can be quantised to 4 or 8 bits, not {}", options.weight_bits);
+    open(options.session.providers);
+    local_ = find_variant(path, options.variant,
+                          lineup_.offloads.empty() ? "cpu" : lineup_.offloads.front().name,
+                          options.weight_bits != 0);
+    parts_.config = read_decoder_config(local_.root, local_.variant.files, options.overlays);
+    follow_config(lower_case(path).ends_with(".onnx") || !options.variant.empty());
+    report_.variant = local_.variant.name;
+    report_.variant_reason = local_.variant.reason;
+  }
+
+  std::string folder() const {
+    const std::string& inner = local_.variant.folder;
+    return inner.empty() ? local_.root : text("{}/{}", local_.root, inner);
+  }
+
+  EngineParts load() {
+    std::string& why = report_.why_not_in_place;
+    why = options_.in_place ? obstacle_in(lineup_) : "that was not asked for";
+    if (why.empty()) {
+      why = load_in_place();
+    }
+    report_.in_place = why.empty();
+    const std::vector<std::string>& graphs = local_.variant.graphs;
+    if (parts_.session == nullptr) {
+      parts_.session = load_graph(graphs.back(), false);
+    }
+    report_.files = {graphs.back()};
+    if (!report_.in_place && graphs.size() > 1) {
+      parts_.prompt_session = load_graph(graphs.front(), false);
+      report_.files = graphs;
+    }
+    const Model& ports = parts_.session->model();
+    const size_t logits =
+        report_.in_place ? InPlacePorts::kLogits : DecoderSignature(ports, parts_.config).logits;
+    settle_vocabulary(ports.outputs[logits]);
+    const std::shared_ptr<const CompiledModel> compiled = parts_.session->compiled();
+    const Offload* offload = offload_of_output(*compiled, ports.outputs.size() - 1);
+    report_.device = offload != nullptr ? offload->name : std::string(lineup_.host->name());
+    parts_.selector =
+        std::make_unique<TokenSelector>(environment_, selector_options(*compiled, logits));
+    return std::move(parts_);
+  }
+
+ private:
+  /// Leaves out the providers that cannot be used, so that each is warned of once.
+  void open(std::span<const ProviderRequest> requests) {
+    lineup_ = open_providers(*environment_, requests);
+    std::vector<ProviderRequest> usable;
+    for (size_t index = 0; index < lineup_.offloads.size(); ++index) {
+      if (lineup_.offloads[index].provider != nullptr) {
+        usable.push_back(requests[index]);
+      }
+    }
+    std::erase_if(lineup_.offloads, [](const Offload& one) { return one.provider == nullptr; });
+    usable.push_back({std::string(lineup_.host->name())});
+    session_options_.providers = std::move(usable);
+  }
+
+  /// What the caller has not chosen, a genai_config.json may.
+  void follow_config(bool is_graph_chosen) {
+    const DecoderConfig& config = parts_.config;
+    ModelVariant& variant = local_.variant;
+    if (!config.graph_file.empty() && !is_graph_chosen) {
+      const std::string graph =
+          variant.folder.empty() ? config.graph_file : variant.folder + "/" + config.graph_file;
+      if (graph != variant.graphs.front()) {
+        variant = {.name = config.graph_file,
+                   .reason = "genai_config.json names it",
+                   .folder = variant.folder,
+                   .graphs = {graph}};
+      }
+    }
+    session_options_.threads =
+        session_options_.threads > 0 ? session_options_.threads : config.threads;
+    if (options_.session.providers.empty()) {
+      // Its options are ONNX Runtime's own, and a path in it would load a stranger's code.
+      std::vector<ProviderRequest> requests;
+      for (const std::string& name : config.providers) {
+        if (!is_provider_path(name)) {
+          requests.push_back({name});
+        }
+      }
+      open(requests);
+    }
+  }
+
+  std::unique_ptr<const Session> load_graph(const std::string& file, bool in_place) const {
+    const std::string path = text("{}/{}", local_.root, file);
+    const Adaptation adapt{parts_.config, options_.weight_bits, in_place,
+                           local_.variant.graphs.size() > 1};
+    SessionOptions options = session_options_;
+    options.adapt = [adapt, path](Model& model, Team& team) {
+      try {
+        adapt(model, team);
+      } catch (const Error& error) {
+        throw error.within(text("cannot generate with \"{}\"", path));
+      }
+    };
+    return std::make_unique<Session>(environment_, Source{.path = path}, std::move(options));
+  }
+
+  /// Returns why it did not work, and then may leave a session of the plain graph.
+  std::string load_in_place() {
+    try {
+      parts_.session = load_graph(local_.variant.graphs.back(), true);
+    } catch (const Error& error) {
+      // A strict provider may still take all of the plain graph.
+      if (lineup_.offloads.empty() || error.code() != ErrorCode::kUnsupported) {
+        throw;
+      }
+      return error.what();
+    }
+    for (const auto& [key, value] : parts_.session->model().metadata.properties) {
+      if (key == kWhyPlain) {
+        return value;
+      }
+    }
+    std::string obstacle = obstacle_in(*parts_.session->compiled());
+    if (!obstacle.empty()) {
+      parts_.session = nullptr;
+    }
+    return obstacle;
+  }
+
+  /// The graph has the last word: output layers are often wider than the tokenizer's vocabulary.
+  void settle_vocabulary(const Port& logits) {
+    int64_t& vocabulary = parts_.config.settings.vocabulary;
+    if (logits.dimensions && !logits.dimensions->empty() && logits.dimensions->back().size > 0) {
+      vocabulary = logits.dimensions->back().size;
+    }
+    if (vocabulary == 0) {
+      fail(ErrorCode::kInvalidFile, "neither the graph nor the settings of \"{}\" give vocab_size",
+           folder());
+    }
+  }
+
+  /// Rules about the model's nodes and sizes mean nothing to the small graphs.
+  SessionOptions selector_options(const CompiledModel& compiled, size_t logits) const {
+    SessionOptions options{.threads = session_options_.threads};
+    if (!device_of_output(compiled, logits).uses_host_memory()) {
+      const Offload* offload = offload_of_output(compiled, logits);
+      const size_t index = offload - compiled.lineup().offloads.data();
+      options.providers = {{session_options_.providers[index].name, offload->options.device}};
+    }
+    return options;
+  }
+
+  std::shared_ptr<Environment> environment_;
+  const DecoderOptions& options_;
+  SessionOptions session_options_;
+  DecoderReport& report_;
+  Lineup lineup_;  // Only what can be used.
+  LocalVariant local_;
+  EngineParts parts_;
+};
+
+}  // namespace
+
+Decoder::Decoder(std::shared_ptr<Environment> environment, const std::string& path,
+                 const DecoderOptions& options)
+    : environment_(std::move(environment)) {
+  const std::shared_ptr<Logger>& logger = environment_->logger;
+  DecoderLoader loader(environment_, path, options, report_);
+  folder_ = loader.folder();
+  EngineParts parts = loader.load();
+  settings_ = parts.config.settings;
+  engine_ = (report_.in_place ? make_in_place_engine : make_plain_engine)(std::move(parts));
+  logger->log(LogLevel::kInfo, "chose variant \"{}\": {}", report_.variant, report_.variant_reason);
+  if (!report_.in_place && options.in_place) {
+    logger->log(LogLevel::kWarning, "the cache will be copied at each token, which is slower: {}",
+                report_.why_not_in_place);
+  }
+}
+
+Decoder::~Decoder() = default;
+
+}  // namespace ferrule

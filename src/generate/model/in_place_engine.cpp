@@ -1,0 +1,273 @@
+// Rows share buffers of a fixed capacity, so a decoding step is the same run in the same memory
+// until that doubles. A row lives in a slot. Reordering rows renames slots, and copies only where a
+// row is forked, and then only from the first token at which the slots differ.
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "base/idle_cache.h"
+#include "generate/model/engine.h"
+#include "generate/model/rewrite/in_place.h"
+#include "graph/transfer.h"
+
+namespace ferrule {
+namespace {
+
+constexpr int64_t kLeastCapacity = 64;
+/// A beam search uses two sets: one for its prompt and one for its beams.
+constexpr size_t kMostIdleBuffers = 2;
+
+/// All the device memory that a step reads and writes. Captures are tied to it.
+struct StepBuffers {
+  StepBuffers(const EngineParts& parts, std::shared_ptr<const CompiledModel> model, int64_t count,
+              int64_t room)
+      : compiled(std::move(model)),
+        slots(count),
+        capacity(room),
+        logits(*parts.selector, device_of_output(*compiled, InPlacePorts::kLogits), slots,
+               parts.config.settings.vocabulary) {
+    const Model& ports = parts.session->model();
+    const Device& device = device_of_output(*compiled, InPlacePorts::kFirstUpdatedCache);
+    tensors.reserve(ports.inputs.size());
+    for (const Shape& shape : {Shape{slots, 1}, Shape{slots}, Shape{slots, 1}}) {
+      tensors.emplace_back(allocate_on(device, ElementType::kInt64, shape));
+    }
+    outputs.push_back({ports.outputs[InPlacePorts::kLogits].name.c_str(), &logits.all()});
+    for (size_t index = outputs.size(); index < ports.outputs.size(); ++index) {
+      const std::vector<Port::Dimension>& sizes = *ports.outputs[index].dimensions;
+      tensors.emplace_back(allocate_on(device_of_output(*compiled, index), ElementType::kFloat32,
+                                       {slots, sizes[1].size, capacity, sizes[3].size}));
+      outputs.push_back({ports.outputs[index].name.c_str(), &tensors.back()});
+    }
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      inputs.push_back({ports.inputs[index].name.c_str(), &tensors[index]});
+    }
+  }
+
+  void upload(InPlacePorts::Input input, std::span<const int64_t> numbers) const {
+    bytes_of(tensors[input].tensor()).upload(std::as_bytes(numbers));
+  }
+
+  /// Gives a slot the positions from `begin` to `end` of another, whose earlier ones it has.
+  void copy_cache(size_t slot, const StepBuffers& source, size_t source_slot, int64_t begin,
+                  int64_t end) const {
+    const auto part_of = [](const Tensor& cache, size_t index) {
+      const size_t bytes = cache.bytes() / cache.shape()[0];
+      return bytes_of(cache).subspan(index * bytes, bytes);
+    };
+    for (size_t index = InPlacePorts::kFirstCache; index < tensors.size() && begin < end; ++index) {
+      const Tensor& cache = tensors[index].tensor();
+      const DeviceSpan<std::byte> to = part_of(cache, slot);
+      const DeviceSpan<std::byte> from = part_of(source.tensors[index].tensor(), source_slot);
+      if (!to.device().uses_host_memory() && source.capacity == capacity) {
+        to.copy_from(from);  // There, a command costs more than its bytes.
+      } else {
+        copy_positions(to, from, cache.shape()[1], cache.shape()[3] * sizeof(float), begin, end);
+      }
+    }
+  }
+
+  std::shared_ptr<const CompiledModel> compiled;
+  int64_t slots;
+  int64_t capacity;
+  Logits logits;
+  std::vector<Datum> tensors;  // One for each input. The tokens are those of a single step.
+  std::vector<Session::Input> inputs;
+  std::vector<Session::Output> outputs;
+};
+
+class InPlaceEngine final : public DecoderEngine {
+ public:
+  explicit InPlaceEngine(EngineParts parts) : parts_(std::move(parts)) {}
+
+  std::unique_ptr<DecoderMemory> start(size_t rows) const override;
+
+  const Session& session() const { return *parts_.session; }
+
+  /// With room for `length` positions at least.
+  std::unique_ptr<StepBuffers> lend(int64_t slots, int64_t length) const {
+    std::shared_ptr<const CompiledModel> compiled = session().usable();
+    while (idle_.take([&](const StepBuffers& idle) { return idle.compiled != compiled; })) {}
+    if (auto buffers = idle_.take([&](const StepBuffers& idle) {
+          return idle.slots == slots && idle.capacity >= length;
+        })) {
+      return buffers;
+    }
+    // A prompt that fills its buffers would have them doubled by the very next token.
+    const auto doubled = static_cast<int64_t>(std::bit_ceil<uint64_t>(length + 1));
+    const int64_t limit = std::max(length, parts_.config.settings.context_length);
+    return std::make_unique<StepBuffers>(parts_, std::move(compiled), slots,
+                                         std::min(std::max(doubled, kLeastCapacity), limit));
+  }
+
+  void take_back(std::unique_ptr<StepBuffers> buffers) const {
+    if (buffers != nullptr) {
+      idle_.put(std::move(buffers));
+    }
+  }
+
+ private:
+  EngineParts parts_;
+  mutable IdleCache<StepBuffers> idle_{kMostIdleBuffers};
+};
+
+class InPlaceMemory final : public DecoderMemory {
+ public:
+  InPlaceMemory(const InPlaceEngine& engine, size_t rows)
+      : engine_(engine), slots_(rows), cached_(rows) {
+    std::iota(slots_.begin(), slots_.end(), 0);
+  }
+  InPlaceMemory(const InPlaceMemory&) = delete;
+  InPlaceMemory& operator=(const InPlaceMemory&) = delete;
+  ~InPlaceMemory() override { engine_.take_back(std::move(buffers_)); }
+
+  void append(std::span<const DecoderState::Tokens> tokens, Lengths lengths, int64_t chunk_size,
+              const Cancellation* cancellation) override {
+    forget_beyond(lengths);
+    int64_t longest = 0;
+    int64_t furthest = 0;
+    for (size_t row = 0; row < tokens.size(); ++row) {
+      longest = std::max(longest, std::ssize(tokens[row]));
+      furthest = std::max(furthest, lengths[row] + std::ssize(tokens[row]));
+    }
+    make_room(furthest);
+    // The lists are lined up by their ends, so that the last chunk gives all of them logits.
+    for (int64_t left = longest; left > 0; left -= chunk_size) {
+      run_chunk(tokens, left, std::min(left, chunk_size), cancellation);
+    }
+  }
+
+  void reorder(std::span<const size_t> sources, Lengths lengths) override {
+    forget_beyond(lengths);
+    std::vector<size_t> slots;
+    for (const size_t source : sources) {
+      slots.push_back(slots_[source]);
+    }
+    if (slots.size() != slots_.size() || buffers_ == nullptr) {
+      engine_.take_back(move_to_new_buffers(slots, 0));
+      return;
+    }
+    std::vector<bool> is_wanted(slots.size());
+    std::vector<size_t> forks;
+    for (size_t row = 0; row < slots.size(); ++row) {
+      if (is_wanted[slots[row]]) {
+        forks.push_back(row);
+      }
+      is_wanted[slots[row]] = true;
+    }
+    size_t vacant = 0;
+    for (const size_t row : forks) {
+      while (is_wanted[vacant]) {
+        ++vacant;
+      }
+      fork(vacant, slots[row]);
+      slots[row] = vacant++;
+    }
+    slots_ = std::move(slots);
+  }
+
+  Logits& logits() override { return buffers_->logits; }
+  std::span<const size_t> slots() const override { return slots_; }
+
+ private:
+  void forget_beyond(Lengths lengths) {
+    if (buffers_ != nullptr && buffers_->compiled->is_lost()) {
+      fail(ErrorCode::kDeviceLost, "the device was lost, and with it what this generator had read");
+    }
+    for (size_t row = 0; row < lengths.size(); ++row) {
+      cached_[slots_[row]].resize(lengths[row]);
+    }
+  }
+
+  void make_room(int64_t length) {
+    if (buffers_ == nullptr || buffers_->capacity < length) {
+      move_to_new_buffers(slots_, length);
+    }
+  }
+
+  /// Row i, in slot i, becomes what was in slot `sources[i]`. Returns the old buffers.
+  std::unique_ptr<StepBuffers> move_to_new_buffers(std::span<const size_t> sources,
+                                                   int64_t length) {
+    std::vector<std::vector<int32_t>> cached;
+    for (const size_t source : sources) {
+      length = std::max(length, std::ssize(cached.emplace_back(cached_[source])));
+    }
+    std::unique_ptr<StepBuffers> fresh = engine_.lend(std::ssize(sources), length);
+    for (size_t slot = 0; slot < sources.size() && buffers_ != nullptr; ++slot) {
+      fresh->copy_cache(slot, *buffers_, sources[slot], 0, std::ssize(cached[slot]));
+      fresh->logits.of_slot(slot).copy_from(buffers_->logits.of_slot(sources[slot]));
+    }
+    cached_ = std::move(cached);
+    slots_.resize(cached_.size());
+    std::iota(slots_.begin(), slots_.end(), 0);
+    return std::exchange(buffers_, std::move(fresh));
+  }
+
+  void fork(size_t slot, size_t source) {
+    const std::vector<int32_t>& tokens = cached_[source];
+    const int64_t shared = std::ranges::mismatch(tokens, cached_[slot]).in1 - tokens.begin();
+    buffers_->copy_cache(slot, *buffers_, source, shared, std::ssize(tokens));
+    buffers_->logits.of_slot(slot).copy_from(buffers_->logits.of_slot(source));
+    cached_[slot] = tokens;
+  }
+
+  /// Runs the `width` tokens of each list that begin `left` before its end, as far as it has them.
+  void run_chunk(std::span<const DecoderState::Tokens> tokens, int64_t left, int64_t width,
+                 const Cancellation* cancellation) {
+    const auto part_of = [&](size_t row) {
+      const int64_t first = std::ssize(tokens[row]) - left;
+      const int64_t begin = std::max<int64_t>(first, 0);
+      return tokens[row].subspan(begin, std::max(first + width, begin) - begin);
+    };
+    const int64_t rows = std::ssize(slots_);
+    const auto is_shorter = [](const auto& a, const auto& b) { return a.size() < b.size(); };
+    make_room(std::ssize(*std::ranges::max_element(cached_, is_shorter)) + width);
+    padded_.assign(rows * width, 0);
+    starts_.resize(rows);
+    last_.resize(rows);
+    for (size_t row = 0; row < slots_.size(); ++row) {
+      const auto slot = static_cast<int64_t>(slots_[row]);
+      std::ranges::copy(part_of(row), padded_.begin() + slot * width);
+      starts_[slot] = std::ssize(cached_[slot]);
+      last_[slot] = slot * width + std::max<int64_t>(std::ssize(part_of(row)) - 1, 0);
+    }
+    buffers_->upload(InPlacePorts::kStarts, starts_);
+    buffers_->upload(InPlacePorts::kLast, last_);
+    if (width == 1) {
+      buffers_->upload(InPlacePorts::kTokens, padded_);
+      engine_.session().run(buffers_->inputs, buffers_->outputs,
+                            {.cancellation = cancellation, .repeats = true});
+    } else {
+      const Datum wide = Tensor::borrow(ElementType::kInt64, {rows, width}, padded_.data());
+      std::vector<Session::Input> inputs = buffers_->inputs;
+      inputs[InPlacePorts::kTokens].datum = &wide;
+      engine_.session().run(inputs, buffers_->outputs, {.cancellation = cancellation});
+    }
+    for (size_t row = 0; row < slots_.size(); ++row) {
+      std::ranges::copy(part_of(row), std::back_inserter(cached_[slots_[row]]));
+    }
+  }
+
+  const InPlaceEngine& engine_;
+  std::unique_ptr<StepBuffers> buffers_;
+  std::vector<size_t> slots_;                 // For each row.
+  std::vector<std::vector<int32_t>> cached_;  // For each slot, the tokens that its caches hold.
+  std::vector<int64_t> padded_;
+  std::vector<int64_t> starts_;
+  std::vector<int64_t> last_;
+};
+
+std::unique_ptr<DecoderMemory> InPlaceEngine::start(size_t rows) const {
+  return std::make_unique<InPlaceMemory>(*this, rows);
+}
+
+}  // namespace
+
+std::unique_ptr<DecoderEngine> make_in_place_engine(EngineParts parts) {
+  return std::make_unique<InPlaceEngine>(std::move(parts));
+}
+
+}  // namespace ferrule

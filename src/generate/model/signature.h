@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "generate/model/config.h"
+#include "graph/model.h"
+
+namespace ferrule {
+
+/// What the inputs and outputs of an exported decoder are for.
+struct DecoderSignature {
+  enum class Role {
+    kTokens,         ///< [batch, width]
+    kMask,           ///< [batch, past + width]
+    kPositions,      ///< [batch, width]
+    kCachePosition,  ///< [width]
+    kUseCache,       ///< Chooses a branch of a merged model.
+    kLogitsToKeep,   ///< 0 for all.
+    kPast,
+    kOptional,  ///< It has an initializer.
+  };
+
+  struct Cache {
+    size_t input;
+    size_t output;
+    Shape empty;  ///< For a batch of one with no past.
+    size_t sequence_axis;
+  };
+
+  /// Throws if it is not that of a decoder, or has an input that Ferrule cannot feed.
+  DecoderSignature(const Model& model, const DecoderConfig& config);
+
+  bool has(Role role) const;
+
+  std::vector<Role> roles;    ///< One for each input.
+  std::vector<Cache> caches;  ///< None for the graph that reads only prompts.
+  size_t logits;
+};
+
+/// The position of the port of this name. Throws if there is none.
+size_t find_decoder_output(const Model& model, const std::string& name);
+
+/// What an input other than the tokens and the past must be, when `width` tokens follow `past`
+/// others in each row.
+Tensor describe_chunk(DecoderSignature::Role role, const Port& port, int64_t rows, int64_t past,
+                      int64_t width);
+
+}  // namespace ferrule
