@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -45,15 +45,16 @@ def _python(*arguments: str | Path, **environment: str) -> None:
     subprocess.run(command, env=os.environ | environment, stdout=sys.stderr, check=True)
 
 
-def _install_optimum(folder: Path) -> None:
-    _python("pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder, *OPTIMUM)
+def install(packages: Sequence[str], folder: Path) -> None:
+    """Fills a folder that can go ahead of the installed packages."""
+    _python("pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder, *packages)
 
 
 def _with_optimum(repository: str, folder: Path) -> None:
     _python(
         "optimum.exporters.onnx",
         *("--model", checkpoint_path(repository), "--task", "text-generation-with-past", folder),
-        PYTHONPATH=str(cached("optimum", _install_optimum)),
+        PYTHONPATH=str(cached("optimum", partial(install, OPTIMUM))),
     )
 
 
