@@ -1,0 +1,57 @@
+"""First inputs for the targets that take text, made from what the tests of text use."""
+
+import json
+
+from text.conversations import TOOLS
+from text.text_samples import TEXTS
+
+from text import small_tokenizers, template_cases, test_tokenizer_files, test_tokenizer_parts
+
+
+def joined(first, second):
+    return f"{first}\0{second}".encode()
+
+
+def shrunk(family):
+    """A file with so few tokens that most changes to it fall elsewhere."""
+    file = small_tokenizers.file_of(family)
+    model = file["model"]
+    tokens = ["<unk>", "<s>", "a", "e", "▁", "Ġ", "Ã", "©", "##a", "aa", "▁a", "<0xC3>", "<0xA9>"]
+    if model["type"] == "Unigram":
+        model["vocab"] = [[token, -1.25 * len(token)] for token in tokens]
+    else:
+        model["vocab"] = {token: index for index, token in enumerate(tokens)}
+    if model["type"] == "BPE":
+        model |= {"merges": [["a", "a"], "▁ a"], "continuing_subword_prefix": None}
+    return file | {"added_tokens": file["added_tokens"][:1]}
+
+
+def tokenizer_inputs():
+    parts = test_tokenizer_parts
+    files = [shrunk(family) for family in small_tokenizers.FAMILIES]
+    changes = [
+        {},
+        {"normalizer": test_tokenizer_files.rules_for_a_and_b()},
+        {"added_tokens": [{"content": "a ", "lstrip": True, "rstrip": True, "single_word": True}]},
+        *({"normalizer": parts.described(part)} for part in parts.NORMALIZERS),
+        *({"pre_tokenizer": parts.described(part)} for part in parts.SPLITTERS),
+        *({"decoder": parts.described(part)} for _, part in parts.DECODERS),
+    ]
+    for index, change in enumerate(changes):
+        for offset, file in enumerate(files):
+            text = "aaa <s>é " + TEXTS[(index + offset) % len(TEXTS)]
+            yield joined(json.dumps(file | change, ensure_ascii=False, separators=",:"), text)
+
+
+def template_inputs():
+    templates = [
+        *(f"{{{{ {expression} }}}}" for expression in template_cases.EXPRESSIONS),
+        *template_cases.STATEMENTS,
+        *(template for template, _ in template_cases.FAILING),
+        "{%- raw %} {{ {% endraw +%}{% generation %}{{ strftime_now('%Y') }}{% endgeneration %}",
+    ]
+    for template in templates:
+        used = {name: value for name, value in template_cases.VARIABLES.items() if name in template}
+        yield joined(template, json.dumps(used))
+
+    yield joined(template_cases.TOOL_TEMPLATE, json.dumps({"tools": TOOLS}))
