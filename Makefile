@@ -65,7 +65,8 @@ test-full: test setup-full
 	$(built_python) -m pytest tests/full
 
 bench: configure setup-full
-	$(compile) --target ferrule_python ferrule_providers fma_peak
+	$(if $(filter generation,$(SUITE)),@tools/setup.sh python bench "$(VENV)")
+	$(compile) --target ferrule_python ferrule_providers fma_peak memory_peak
 	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
 
 lint: configure setup-lint

@@ -4,6 +4,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 
 # The script that fetches hf: models is compiled in, so that the executable can live anywhere.
 set(hub_script_path ${PROJECT_SOURCE_DIR}/python/ferrule/hub.py)
@@ -18,7 +19,7 @@ add_library(ferrule_command STATIC ${sources})
 target_include_directories(ferrule_command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ferrule_command PUBLIC
   ferrule ferrule_media CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::minizip
-  ZLIB::ZLIB)
+  PkgConfig::libedit ZLIB::ZLIB)
 
 # Nearly all the time to compile these files goes on the headers that they share, and none of them
 # is hot. As one lightly optimised unit they build several times as fast.

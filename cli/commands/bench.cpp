@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -13,8 +12,10 @@
 #include "cli/core/files.h"
 #include "cli/core/model.h"
 #include "cli/core/session_arguments.h"
+#include "cli/core/stopwatch.h"
 #include "cli/core/text.h"
 #include "cli/formats/elements.h"
+#include "cli/generation/speed.h"
 #include "cli/inputs/sample_values.h"
 #include "cli/reports/outputs.h"
 #include "cli/reports/profile.h"
@@ -23,6 +24,7 @@ namespace ferrule::cli {
 namespace {
 
 constexpr size_t kFewestRuns = 5;
+constexpr int64_t kGenerationRuns = 3;
 constexpr size_t kMostRuns = 1'000'000;
 constexpr size_t kMostProfiledRuns = 20;
 
@@ -45,15 +47,7 @@ struct BenchArguments {
   int64_t seed = 0;
   bool profile = false;
   std::string trace;
-};
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
+  SpeedArguments speed;
 };
 
 /// The most memory that the process has held. `getrusage` would count the parent's from before
@@ -153,6 +147,17 @@ void print_report(const Json& report, std::span<const Input> inputs) {
 }
 
 int bench(const BenchArguments& arguments, const CommonOptions& common) {
+  if (arguments.speed.applies_to(arguments.model.name)) {
+    if (arguments.profile || !arguments.trace.empty() || !arguments.shapes.empty() ||
+        !arguments.inputs.files.empty()) {
+      fail_usage(
+          "input files, --shape, --profile and --trace are for an ONNX file, not for a language "
+          "model's folder");
+    }
+    const int64_t runs = arguments.runs > 0 ? arguments.runs : kGenerationRuns;
+    report_speed(arguments.model.name, arguments.speed, arguments.session, runs, common);
+    return kExitSuccess;
+  }
   if (arguments.trace == "-") {
     fail_usage("--trace needs a file, since the report takes standard output");
   }
@@ -232,7 +237,8 @@ Command bench_command() {
       .summary = "Time a model, making up the inputs that no file gives",
       .examples = {"ferrule bench hf:Xenova/all-MiniLM-L6-v2 --shape input_ids=1x128",
                    "ferrule bench model.onnx --shape batch_size=8 --threads 4 --json",
-                   "ferrule bench model.onnx photo.jpg --profile --trace trace.json"},
+                   "ferrule bench model.onnx photo.jpg --profile --trace trace.json",
+                   "ferrule bench my-language-model --weights int4"},
       .options = {shape_option(arguments->shapes),
                   {"--profile", "", "Show time and GFLOP/s by node and by operator",
                    set_flag(arguments->profile)},
@@ -249,6 +255,7 @@ Command bench_command() {
                    set_integer(arguments->seed, 0, INT64_MAX)}},
       .execute = [arguments](const CommonOptions& common) { return bench(*arguments, common); }};
   add_model_options(command, arguments->model);
+  arguments->speed.add_options(command);
   arguments->session.add_options(command);
   add_input_options(command, arguments->inputs);
   return command;

@@ -16,6 +16,7 @@
 #include "cli/core/console.h"
 #include "cli/core/failure.h"
 #include "cli/core/files.h"
+#include "cli/core/text.h"
 
 namespace ferrule::cli {
 namespace {
@@ -121,6 +122,21 @@ std::string locate(const std::string& name) {
 
 std::string locate_tokenizer(const std::string& name) {
   return locate_with({"--tokenizer"}, name);
+}
+
+std::vector<std::string> list_hub_files(const std::string& name) {
+  const std::string lines = locate_with({"--list"}, name);
+  const std::vector<std::string_view> files = split(lines, "\n");
+  return {files.begin(), files.end()};
+}
+
+std::string fetch_hub_files(const std::string& name, const std::vector<std::string>& files) {
+  std::vector<std::string> flags;
+  flags.reserve(files.size());
+  for (const std::string& file : files) {
+    flags.push_back("--file=" + file);
+  }
+  return locate_with(flags, name);
 }
 
 }  // namespace ferrule::cli

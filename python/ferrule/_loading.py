@@ -40,9 +40,8 @@ def load(
     for key, implemented in _FIXED_ENTRIES.items():
         if (value := options._entries.get(key) or implemented).upper() != implemented:
             raise errors.unsupported(f'the configuration entry "{key}" = "{value}"')
-    environment = options.environment or _environment.get_default_environment()
     with errors.translated(loading=True):
-        native_options = _native_options(options, environment, providers, disabled)
+        environment, native_options = prepare(options, providers, disabled)
         # Only a file can change between now and a later load, such as that of a pickle.
         native_options.set_fingerprinting(
             isinstance(model, str) or _DATA_FOLDER_ENTRY in options._entries
@@ -50,7 +49,7 @@ def load(
         control = options._load_control._new_handle()
         control.set_timeout(options.load_timeout)
         native_options.stop_with(control)
-        session = _native.Session(environment._handle, _source(model, options), native_options)
+        session = _native.Session(environment, _source(model, options), native_options)
     if options.optimized_model_filepath:
         _save_copy(model, options)
     return session
@@ -75,12 +74,11 @@ def _source(model: str | bytes, options: SessionOptions) -> _native.Source:
     return source
 
 
-def _native_options(
-    options: SessionOptions,
-    environment: _environment.Environment,
-    providers: Chosen,
-    disabled: Iterable[str],
-) -> _native.SessionOptions:
+def prepare(
+    options: SessionOptions, providers: Chosen, disabled: Iterable[str] = ()
+) -> tuple[_native.Environment, _native.SessionOptions]:
+    """The environment to load a model in, and the options as the library takes them."""
+    environment = options.environment or _environment.get_default_environment()
     settings = _environment.settings
     result = _native.SessionOptions()
     _threads.apply(options, environment, result)
@@ -97,7 +95,7 @@ def _native_options(
         result.fix_dimension(name, size)
     for denotation, size in options._denotations.items():
         result.fix_denotation(denotation, size)
-    return result
+    return environment._handle, result
 
 
 def _save_copy(model: str | bytes, options: SessionOptions) -> None:

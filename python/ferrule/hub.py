@@ -11,7 +11,7 @@ import mmap
 import os
 import posixpath
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -84,6 +84,23 @@ def resolve_tokenizer(name: str) -> Path:
     raise HubError(f"{repository.name} has no tokenizer.json, or it is not cached and out of reach")
 
 
+def list_files(name: str) -> list[str]:
+    """The files of ``hf:OWNER/REPO``, or if the hub is out of reach those in the cache."""
+    repository, folder = _parse(name)
+    if folder:
+        raise HubNameError(f'give {repository.name} alone, and "{folder}" as the variant')
+    return repository.files()
+
+
+def fetch_files(name: str, files: Sequence[str]) -> Path:
+    """Fetches files of ``hf:OWNER/REPO`` from one commit, and returns the folder with them."""
+    repository, _ = _parse(name)
+    snapshot = repository.fetch(files[0]).parents[files[0].count("/")]
+    for file in files[1:]:
+        repository.fetch(file, snapshot.name)
+    return snapshot
+
+
 def _parse(name: str) -> tuple[_Repository, str]:
     parts = name.removeprefix(PREFIX).removesuffix("/").split("/")
     if not name.startswith(PREFIX) or len(parts) < 2 or {"", ".", ".."} & set(parts):
@@ -131,15 +148,18 @@ class _Repository:
         except Exception as error:
             raise self._failure(error, file) from error
 
-    def models(self) -> list[str]:
-        """The repository's ONNX files, or if the hub is out of reach those in the cache."""
+    def files(self) -> list[str]:
+        """If the hub is out of reach, those in the cache."""
         try:
             siblings = self.hub.model_info(self.identifier, timeout=30).siblings or []
-            return sorted(entry.rfilename for entry in siblings if _is_model(entry.rfilename))
+            return sorted(entry.rfilename for entry in siblings)
         except Exception as error:
-            if cached := self._cached_models():
+            if any(map(_is_model, cached := self._cached_files())):
                 return cached
             raise self._failure(error, "a model") from error
+
+    def models(self) -> list[str]:
+        return list(filter(_is_model, self.files()))
 
     def obvious_model(self) -> str:
         models = self.models()
@@ -162,7 +182,7 @@ class _Repository:
         lines = "".join(f"\n{self.name}/{file}" for file in models)
         return f". Name one of these:{lines}" if models else ""
 
-    def _cached_models(self) -> list[str]:
+    def _cached_files(self) -> list[str]:
         try:
             repositories = self.hub.scan_cache_dir().repos
         except self.hub.errors.CacheNotFound:
@@ -172,7 +192,7 @@ class _Repository:
                 snapshot = cached.refs.get("main")
                 files = snapshot.files if snapshot else ()
                 names = (f.file_path.relative_to(snapshot.snapshot_path).as_posix() for f in files)
-                return sorted(filter(_is_model, names))
+                return sorted(names)
         return []
 
     def _failure(self, error: BaseException, wanted: str) -> HubError:
@@ -243,6 +263,8 @@ def main() -> int:
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     parser.add_argument("--relay", action="store_true", help="print an error in place of the path")
     parser.add_argument("--tokenizer", action="store_true", help="fetch the model's tokenizer")
+    parser.add_argument("--list", action="store_true", help="print the repository's files instead")
+    parser.add_argument("--file", action="append", help="fetch this, and print the folder")
     arguments = parser.parse_args()
     if arguments.quiet:
         os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", HF_HUB_VERBOSITY="error")
@@ -255,8 +277,14 @@ def main() -> int:
 
     try:
         name = arguments.name
-        path = resolve_tokenizer(name) if arguments.tokenizer else resolve(name, announce)
-        sys.stdout.buffer.write(os.fsencode(path) + b"\n")
+        result: Path | str
+        if arguments.list:
+            result = "\n".join(list_files(name))
+        elif arguments.file:
+            result = fetch_files(name, arguments.file)
+        else:
+            result = resolve_tokenizer(name) if arguments.tokenizer else resolve(name, announce)
+        sys.stdout.buffer.write(os.fsencode(result) + b"\n")
     except HubError as error:
         print(error, file=sys.stdout if arguments.relay else sys.stderr)
         return 2 if isinstance(error, HubNameError) else 1

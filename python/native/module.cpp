@@ -9,6 +9,7 @@
 #include "dlpack.h"
 #include "environment.h"
 #include "ferrule/ferrule.hpp"
+#include "generate.h"
 #include "interpreter.h"
 #include "run.h"
 #include "text.h"
@@ -185,6 +186,7 @@ NB_MODULE(_native, module) {
   bind_options(module);
   bind_session(module);
   bind_text(module);
+  bind_generation(module);
 }
 
 }  // namespace ferrule::python

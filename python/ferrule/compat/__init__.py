@@ -3,7 +3,8 @@
     import ferrule.compat
     ferrule.compat.install()
 
-Or, with no change to the program: `python -m ferrule.compat SCRIPT`.
+Or, with no change to the program: `python -m ferrule.compat SCRIPT`. `onnxruntime_genai` likewise
+yields `ferrule.genai`.
 """
 
 import importlib
@@ -50,6 +51,6 @@ def install() -> None:
             stacklevel=2,
         )
     for name in list(sys.modules):
-        if name.partition(".")[0] == "onnxruntime":
+        if name.partition(".")[0] in ("onnxruntime", "onnxruntime_genai"):
             del sys.modules[name]
     importlib.import_module("onnxruntime")

@@ -1,10 +1,24 @@
-"""Text for language models, under onnxruntime-genai's names.
+"""Language models, under onnxruntime-genai's names and in one line.
 
-tokenizer = ferrule.genai.Tokenizer("SmolLM2-135M-Instruct")
-ids = tokenizer.encode(tokenizer.apply_chat_template([{"role": "user", "content": "Hello"}]))
+model = ferrule.genai.Model("SmolLM2-135M-Instruct", weights="int8")
+for piece in model.chat("Why is the sky blue?", max_new_tokens=100, stream=True):
+    print(piece, end="")
 """
 
+from ferrule.genai._completion import Completion
+from ferrule.genai._config import Config
+from ferrule.genai._generator import Generator, GeneratorParams
+from ferrule.genai._model import Model
 from ferrule.genai._tensor import Tensor
 from ferrule.genai._tokenizer import Tokenizer, TokenizerStream
 
-__all__ = ["Tensor", "Tokenizer", "TokenizerStream"]
+__all__ = [
+    "Completion",
+    "Config",
+    "Generator",
+    "GeneratorParams",
+    "Model",
+    "Tensor",
+    "Tokenizer",
+    "TokenizerStream",
+]

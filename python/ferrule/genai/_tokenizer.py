@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from ferrule import _native
 from ferrule.genai._errors import as_runtime_error
 from ferrule.genai._tensor import Tensor
+
+if TYPE_CHECKING:
+    from ferrule.genai._model import Model
 
 _Objects = str | Sequence[Mapping[str, Any]]
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
@@ -61,15 +64,19 @@ class TokenizerStream:
 
 
 class Tokenizer:
-    """A Hugging Face tokenizer.json, or the one in a folder, with the settings beside it.
+    """A model's tokenizer: a Hugging Face tokenizer.json, with the settings beside it.
 
     As in onnxruntime-genai, encoding adds no special tokens and decoding skips them, until
     `update_options` says otherwise.
     """
 
     @as_runtime_error()
-    def __init__(self, path: str | os.PathLike[str], /) -> None:
-        self._tokenizer = _native.Tokenizer(os.fsencode(path))
+    def __init__(self, source: "Model | str | os.PathLike[str]", /) -> None:
+        """`source` is a model, its folder or the file."""
+        self._info: dict[str, Any] = (
+            {"folder": source} if isinstance(source, str | os.PathLike) else source.info
+        )
+        self._tokenizer = _native.Tokenizer(os.fsencode(self._info["folder"]))
         self._options = {"add_special_tokens": False, "skip_special_tokens": True}
 
     def update_options(self, **options: bool | str) -> None:
@@ -93,12 +100,14 @@ class Tokenizer:
     @property
     def eos_token_ids(self) -> NDArray[np.int32]:
         token = self._special_id("eos_token")
-        return np.array([token] if token >= 0 else [], np.int32)
+        return np.array(self._info.get("end_tokens") or [token] * (token >= 0), np.int32)
 
     @property
     def pad_token_id(self) -> int:
         """That of the padding token, or else of the end token, or else 0."""
-        return max(self._special_id("pad_token", "eos_token"), 0)
+        own = self._info.get("pad_token"), *self._info.get("end_tokens", ())
+        tokens = *own, self._special_id("pad_token", "eos_token"), 0
+        return next(int(token) for token in tokens if token is not None and token >= 0)
 
     @property
     def vocab_size(self) -> int:

@@ -1,0 +1,1 @@
+"""Text generation against onnxruntime-genai and llama.cpp."""

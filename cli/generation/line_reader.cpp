@@ -1,0 +1,95 @@
+#include "cli/generation/line_reader.h"
+
+#include <histedit.h>
+#include <langinfo.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <clocale>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+#include <memory>
+
+#include "cli/core/console.h"
+
+namespace ferrule::cli {
+namespace {
+
+class Editor {
+ public:
+  Editor() {
+    // Models take UTF-8, and so does any terminal that is set up as plain "C".
+    if (std::setlocale(LC_CTYPE, "") == nullptr ||
+        std::string_view(nl_langinfo(CODESET)) != "UTF-8") {
+      std::setlocale(LC_CTYPE, "C.UTF-8");
+    }
+    editor_.reset(el_init("ferrule", stdin, stdout, stderr));
+    constexpr int kLinesOfHistory = 500;
+    history(history_.get(), &event_, H_SETSIZE, kLinesOfHistory);
+    el_set(editor_.get(), EL_HIST, history, history_.get());
+    el_set(editor_.get(), EL_EDITOR, "emacs");
+    el_set(editor_.get(), EL_SIGNAL, 1);
+    el_set(
+        editor_.get(), EL_PROMPT, +[](EditLine*) { return "> "; });
+  }
+
+  /// With its line end. An empty string after Ctrl-C.
+  std::optional<std::string> read_line() {
+    // Without SA_RESTART, so that the signal ends the read.
+    struct sigaction ignoring {};
+    struct sigaction previous {};
+    ignoring.sa_handler = [](int) {};
+    sigaction(SIGINT, &ignoring, &previous);
+    int count = 0;
+    const char* line = el_gets(editor_.get(), &count);
+    const bool was_interrupted = line == nullptr && count < 0 && errno == EINTR;
+    sigaction(SIGINT, &previous, nullptr);
+    if (line == nullptr) {
+      print_line();
+      return was_interrupted ? std::optional<std::string>("") : std::nullopt;
+    }
+    if (count > 1) {
+      history(history_.get(), &event_, H_ENTER, line);
+    }
+    return line;
+  }
+
+ private:
+  std::unique_ptr<History, void (*)(History*)> history_{history_init(), history_end};
+  std::unique_ptr<EditLine, void (*)(EditLine*)> editor_{nullptr, el_end};
+  HistEvent event_{};
+};
+
+std::optional<std::string> next_line() {
+  if (is_interactive()) {
+    static Editor editor;
+    return editor.read_line();
+  }
+  std::string line;
+  return std::getline(std::cin, line) ? std::optional(line + "\n") : std::nullopt;
+}
+
+}  // namespace
+
+bool is_interactive() {
+  return isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
+}
+
+std::optional<std::string> read_message() {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string message;
+  while (const std::optional<std::string> line = next_line()) {
+    if (line->empty()) {
+      return "";
+    }
+    message += line->substr(0, line->find_last_not_of("\r\n") + 1);
+    if (!message.ends_with('\\')) {
+      return message.substr(message.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+    }
+    message.back() = '\n';
+  }
+  return message.empty() ? std::nullopt : std::optional(message);
+}
+
+}  // namespace ferrule::cli

@@ -1,0 +1,86 @@
+#include "cli/generation/search_arguments.h"
+
+#include <array>
+
+#include "cli/core/arguments.h"
+#include "cli/core/failure.h"
+
+namespace ferrule::cli {
+namespace {
+
+constexpr const char* kSearchGroup = "Search (default: the model's own settings)";
+
+struct SearchFlag {
+  const char* names;
+  const char* option;
+  const char* placeholder;
+  const char* help;
+  bool means_sampling = false;
+};
+
+constexpr auto kSearchFlags = std::to_array<SearchFlag>({
+    {"-n,--n-predict", "max_new_tokens", "N", "Generate at most N tokens; -1 for no limit"},
+    {"--min-tokens", "min_new_tokens", "N", "Generate at least N"},
+    {"--temp", "temperature", "X", "Sample at this temperature; 0 takes the likeliest token", true},
+    {"--top-k", "top_k", "N", "Sample from the N likeliest; 0 for all", true},
+    {"--top-p", "top_p", "X", "Sample from the likeliest that together have this share", true},
+    {"--min-p", "min_p", "X", "Sample from those at least this likely, next to the best", true},
+    {"-s,--seed", "random_seed", "N", "Seeds the sampling"},
+    {"--repeat-penalty", "repetition_penalty", "X", "Above 1, makes repeated tokens less likely"},
+    {"--no-repeat-ngram", "no_repeat_ngram_size", "N", "Never repeat N tokens in a row"},
+    {"--beams", "num_beams", "N", "Search with N beams"},
+    {"--length-penalty", "length_penalty", "X", "Above 0, makes beams favour longer results"},
+    {"--results", "num_return_sequences", "N", "Give N results, from beams or by sampling"},
+});
+
+}  // namespace
+
+void SearchArguments::add_options(Command& command) {
+  const auto add = [&](Option option) {
+    option.group = kSearchGroup;
+    command.options.push_back(std::move(option));
+  };
+  for (const SearchFlag& flag : kSearchFlags) {
+    add({flag.names, flag.placeholder, flag.help,
+         [this, &flag](const std::string& text) { values_[flag.option] = parse_real(text); }});
+  }
+  add({"--stop", "TEXT", "End before this text; may be repeated", append_text(stops_),
+       Option::kRepeated});
+  add({"--ignore-eos", "", "Go on after an end token", set_flag(ignores_end_)});
+}
+
+Search SearchArguments::make(const LanguageModel& model) const {
+  Search search(model);
+  try {
+    for (const SearchFlag& flag : kSearchFlags) {
+      const auto value = values_.find(flag.option);
+      if (value == values_.end()) {
+        continue;
+      }
+      search.set(flag.option, value->second);
+      if (flag.means_sampling) {
+        search.set("do_sample", 1);
+      }
+    }
+    if (values_.contains("num_beams") && values_.at("num_beams") > 1 &&
+        !values_.contains("temperature")) {
+      search.set("do_sample", 0);
+    }
+    for (const std::string& stop : stops_) {
+      search.add_stop_string(stop);
+    }
+  } catch (const Error& error) {
+    fail_usage("{}", error.what());
+  }
+  if (ignores_end_) {
+    search.set_end_tokens({});
+  }
+  return search;
+}
+
+int64_t SearchArguments::most_new_tokens() const {
+  const auto found = values_.find("max_new_tokens");
+  return found != values_.end() ? static_cast<int64_t>(found->second) : -1;
+}
+
+}  // namespace ferrule::cli

@@ -1,0 +1,107 @@
+#include "generate/search/search_options.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/error.h"
+
+namespace ferrule {
+namespace {
+
+constexpr double kMostRows = 256;
+constexpr double kLongest = INT32_MAX;
+constexpr double kLargestSeed = 0x1p53;
+constexpr double kLargestFactor = 1e6;
+
+struct SearchField {
+  std::string_view name;
+  double least;
+  double most;
+  int64_t SearchOptions::*whole = nullptr;
+  double SearchOptions::*real = nullptr;
+
+  bool takes(double value) const {
+    return value >= least && value <= most && (real != nullptr || value == std::floor(value));
+  }
+};
+
+constexpr auto kSearchFields = std::to_array<SearchField>({
+    {"do_sample", 0, 1, &SearchOptions::do_sample},
+    {"temperature", 0, kLargestFactor, nullptr, &SearchOptions::temperature},
+    {"top_k", 0, kLongest, &SearchOptions::top_k},
+    {"top_p", 0, 1, nullptr, &SearchOptions::top_p},
+    {"min_p", 0, 1, nullptr, &SearchOptions::min_p},
+    {"random_seed", -1, kLargestSeed, &SearchOptions::random_seed},
+    {"num_beams", 1, kMostRows, &SearchOptions::num_beams},
+    {"num_return_sequences", 1, kMostRows, &SearchOptions::num_return_sequences},
+    {"length_penalty", -100, 100, nullptr, &SearchOptions::length_penalty},
+    {"early_stopping", 0, 2, &SearchOptions::early_stopping},
+    {"repetition_penalty", 1 / kLargestFactor, kLargestFactor, nullptr,
+     &SearchOptions::repetition_penalty},
+    {"no_repeat_ngram_size", 0, kLongest, &SearchOptions::no_repeat_ngram_size},
+    {"min_length", 0, kLongest, &SearchOptions::min_length},
+    {"min_new_tokens", 0, kLongest, &SearchOptions::min_new_tokens},
+    {"max_length", -1, kLongest, &SearchOptions::max_length},
+    {"max_new_tokens", -1, kLongest, &SearchOptions::max_new_tokens},
+    {"chunk_size", 0, kLongest, &SearchOptions::chunk_size},
+});
+
+}  // namespace
+
+SearchOptions::SearchOptions(const DecoderSettings& settings) : end_tokens(settings.end_tokens) {
+  for (const auto& [name, value] : settings.search) {
+    const auto* field = std::ranges::find(kSearchFields, name, &SearchField::name);
+    if (field != kSearchFields.end() && field->takes(value)) {
+      set(name, value);
+    }
+  }
+  usual_length = std::exchange(max_length, kUnset);
+  usual_new_tokens = std::exchange(max_new_tokens, kUnset);
+}
+
+void SearchOptions::set(std::string_view name, double value) {
+  const auto* field = std::ranges::find(kSearchFields, name, &SearchField::name);
+  if (field == kSearchFields.end()) {
+    std::string names;
+    for (const SearchField& known : kSearchFields) {
+      names += text("{}{}", names.empty() ? "" : ", ", known.name);
+    }
+    fail(ErrorCode::kInvalidArgument, "there is no search option \"{}\": they are {}", name, names);
+  }
+  require(field->takes(value), "{} is {}, but should be a {}number from {} to {}", name, value,
+          field->real != nullptr ? "" : "whole ", field->least, field->most);
+  if (field->real != nullptr) {
+    this->*field->real = value;
+  } else {
+    this->*field->whole = static_cast<int64_t>(value);
+  }
+}
+
+std::vector<std::pair<std::string_view, double>> SearchOptions::list() const {
+  std::vector<std::pair<std::string_view, double>> values;
+  values.reserve(kSearchFields.size());
+  for (const SearchField& field : kSearchFields) {
+    values.emplace_back(field.name, field.real != nullptr
+                                        ? this->*field.real
+                                        : static_cast<double>(this->*field.whole));
+  }
+  return values;
+}
+
+void SearchOptions::check(const DecoderSettings& settings) const {
+  require(num_beams == 1 || !samples(),
+          "beam search does not sample: set do_sample to false, or num_beams to 1");
+  require(num_return_sequences <= num_beams || samples(),
+          "num_return_sequences is {}, which needs as many beams, or sampling; num_beams is {}",
+          num_return_sequences, num_beams);
+  require(max_length <= settings.context_length,
+          "max_length is {}, but the model's context is {} tokens", max_length,
+          settings.context_length);
+}
+
+bool SearchOptions::is_end(int32_t token) const {
+  return std::ranges::find(end_tokens, token) != end_tokens.end();
+}
+
+}  // namespace ferrule

@@ -1,0 +1,157 @@
+"""ferrule generate, chat and bench."""
+
+import json
+import os
+import pty
+import select
+import signal
+import time
+
+import pytest
+from command import COMMAND, as_json, error_of, ferrule, put, shown
+from speaking import beam_search, decode, encode, greedy, save_speaking
+from tiny_models import TinyLlama
+
+ORACLE = TinyLlama()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return save_speaking(ORACLE, tmp_path_factory.mktemp("a model"))
+
+
+def continuation(text, count, **options):
+    return decode(greedy(ORACLE, encode(text), count, **options))
+
+
+def test_generate_continues_text_and_says_how_fast(folder, tmp_path):
+    result = ferrule("generate", folder, "Once 日本", "-n", 12)
+    assert result.stdout.decode() == continuation("Once 日本", 12) + "\n"
+    assert b"variant fp32" in result.stderr and b"tokens/s" in result.stderr
+    file = put(tmp_path / "prompt.txt", "Once 日本".encode("utf-8-sig"))
+    assert ferrule("generate", folder, "-f", file, "-n", 12).stdout == result.stdout
+    assert shown("generate", folder, "-", "-n", 5, stdin=b"Hi") == continuation("Hi", 5) + "\n"
+
+
+def test_generate_takes_the_flags_of_a_search(folder):
+    arguments = "generate", folder, "Once", "-n", 8
+    whole = continuation("Once", 8)
+    assert shown(*arguments, "--stop", whole[4:6]) == whole[: whole.index(whole[4:6])] + "\n"
+    expected = continuation("Once", 8, repetition_penalty=0.3)
+    assert shown(*arguments, "--repeat-penalty", 0.3) == expected + "\n"
+    results = as_json(*arguments, "--beams", 3, "--results", 2)["results"]
+    expected = beam_search(ORACLE, encode("Once"), 8, 3)[:2]
+    assert [one["tokens"] for one in results] == [tokens for _, tokens in expected]
+    sampled = [shown(*arguments, "--temp", 9, "--seed", seed) for seed in (1, 1, 2)]
+    assert sampled[0] == sampled[1] != sampled[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ([], 2, "no prompt"),
+        (["x", "--top-p", 2], 2, "top_p is 2"),
+        (["x", "--weights", "int3"], 2, "int3"),
+        (["x", "--variant", "q4"], 1, "q4"),
+        (["x", "-n", 300], 1, "make 301, but the model's context is 300"),
+    ],
+)
+def test_generate_refuses_what_it_cannot_do(folder, arguments, status, message):
+    assert message in error_of("generate", folder, *arguments, status=status)
+
+
+def chat(folder, lines, *arguments, **options):
+    result = ferrule("chat", folder, "--json", *arguments, stdin=lines.encode(), **options)
+    return [json.loads(line) for line in result.stdout.splitlines()], result.stderr.decode()
+
+
+def test_chat_keeps_the_conversation_until_it_is_cleared(folder):
+    lines = "\ufeffHi\r\n\nTwo\\\nlines\n/clear\nHi\n/exit\nNever\n"
+    (first, second, third), _ = chat(folder, lines, "-n", 6, "--system", "Be brief")
+    opening = "s:Be brief\nu:Hi\na:"
+    assert first["text"] == third["text"] == continuation(opening, 6)
+    assert second["text"] == continuation(f"{opening}{first['text']}\nu:Two\nlines\na:", 6)
+    assert second["prompt_tokens"] == 1 + len("\nu:Two\nlines\na:")
+
+
+def test_chat_drops_old_turns_when_the_context_is_full(folder):
+    lines = [f"Message {number}" for number in range(8)]
+    answers, notes = chat(folder, "\n".join(lines), "-n", 5, "-c", 60, "--system", "S")
+    assert len(answers) == 8 and "forgot the oldest" in notes
+    assert any(
+        answer["text"] == continuation(f"s:S\nu:{line}\na:", 5)
+        for line, answer in zip(lines[1:], answers[1:], strict=True)
+    )
+
+
+def test_a_message_that_is_too_long_is_refused_and_the_chat_goes_on(folder):
+    (answer,), notes = chat(folder, "x" * 400 + "\nHi\n", "-n", 4, status=1)
+    assert "405 tokens, but the context is 300" in notes
+    assert answer["text"] == continuation("u:Hi\na:", 4)
+
+
+def test_chat_needs_a_template(tmp_path):
+    folder = save_speaking(ORACLE, tmp_path, template=None)
+    assert "no chat template" in error_of("chat", folder)
+
+
+class Terminal:
+    def __init__(self, *arguments):
+        self.process, self.line = pty.fork()
+        if self.process == 0:
+            os.execve(COMMAND, [COMMAND, *map(str, arguments)], os.environ | {"TERM": "xterm"})
+        self.unread = b""
+
+    def type(self, keys):
+        os.write(self.line, keys.encode())
+
+    def until(self, text):
+        deadline = time.monotonic() + 60
+        while text.encode() not in self.unread:
+            assert select.select([self.line], [], [], deadline - time.monotonic())[0], self.unread
+            self.unread += os.read(self.line, 4096)
+        before, _, self.unread = self.unread.partition(text.encode())
+        return before.decode()
+
+    def answer(self):
+        self.until('{"text"')
+        return json.loads('{"text"' + self.until("\n"))
+
+
+@pytest.fixture
+def terminal():
+    started = []
+    yield lambda *arguments: started.append(Terminal(*arguments)) or started[0]
+    os.kill(started[0].process, signal.SIGKILL)
+    os.waitpid(started[0].process, 0)
+    os.close(started[0].line)
+
+
+def test_chat_has_line_editing_and_history(folder, terminal):
+    session = terminal("chat", folder, "-n", 4, "--json")
+    for keys in ["本語x\x7f\x01日\n", "/clear\n", "\x1b[A\x1b[A\n"]:
+        session.until("> ")
+        session.type(keys)
+        if keys != "/clear\n":
+            assert session.answer()["text"] == continuation("u:日本語\na:", 4)
+
+
+def test_ctrl_c_stops_the_answer_and_not_the_program(tmp_path, terminal):
+    folder = save_speaking(TinyLlama(context=200_000), tmp_path)
+    session = terminal("chat", folder, "--ignore-eos", "--temp", 9, "--seed", 1)
+    session.until("> ")
+    session.type("Hi\n")
+    session.until("Hi")
+    session.until("語")
+    session.type("\x03")
+    assert "prompt tokens at" in session.until("generated at")
+    session.until("> ")
+    session.type("/clear\n")
+    session.until("forgot the conversation")
+
+
+def test_bench_gives_tokens_per_second_for_a_folder(folder):
+    report = as_json("bench", folder, "-p", 20, "-n", 5, "--runs", 2)
+    assert (report["prompt_tokens"], report["generated_tokens"], report["runs"]) == (20, 5, 2)
+    assert report["prompt_tokens_per_second"] > 0 and report["generated_tokens_per_second"] > 0
+    assert "tokens/s over 150" in shown("bench", folder)
