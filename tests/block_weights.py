@@ -43,3 +43,15 @@ class BlockWeights:
         inputs = [x, *self.constants(name)]
         attributes |= self.attributes
         return helper.make_node("MatMulNBits", inputs, [y], domain="com.microsoft", **attributes)
+
+    def gather(self, indices, name, y):
+        """Nodes that read the rows, as a model does whose output layer is tied to them."""
+        codes, *others = self.constants(name)
+        settings = {key: self.attributes[key] for key in ("bits", "block_size")}
+        inputs = [f"{name}_rows", indices, *others]
+        return [
+            helper.make_node("Flatten", [codes], [f"{name}_rows"]),
+            helper.make_node(
+                "GatherBlockQuantized", inputs, [y], domain="com.microsoft", **settings
+            ),
+        ]

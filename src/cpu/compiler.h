@@ -22,6 +22,7 @@ class Compiler {
   const kernels::Kernels& simd() const { return simd_; }
   Team& team() const { return services_.team; }
   const std::vector<const Node*>& nodes() const { return partition_.nodes; }
+  bool contains(const Node* node) const { return members_.contains(node); }
 
   /// The data of a constant, or null. Valid until the last step that reads it is added.
   const Tensor* weight(const Value* value) const;

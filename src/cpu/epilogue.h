@@ -25,6 +25,8 @@ struct Chain {
   /// Integer sums first become (sums + offsets) * scales.
   const Value* offsets = nullptr;
   const Value* scales = nullptr;
+  /// Other chains of the same input that the step computes too.
+  std::vector<Chain> siblings;
 
   const Node& head() const { return *nodes.front(); }
   const Value* result() const { return nodes.back()->output(0); }

@@ -28,6 +28,7 @@ constexpr auto kChainKernels = std::to_array<ChainKernel>({
     {"MatMul", linear_chain, linear_step},
     {"MatMulInteger", integer_chain, integer_step, kBytes},
     {"QuantizeLinear", quantize_chain, quantize_step},
+    {"com.microsoft.MatMulNBits", linear_chain, linear_step},
 });
 
 struct NodeKernel {
@@ -42,6 +43,7 @@ constexpr auto kNodeKernels = std::to_array<NodeKernel>({
     {"DequantizeLinear", dequantize_step},
     {"DynamicQuantizeLinear", dynamic_quantize_step},
     {"GRU", recurrent_step, false},
+    {"Gather", tied_gather_step},
     {"GlobalAveragePool", global_pool_step},
     {"LSTM", recurrent_step, false},
     {"LayerNormalization", norm_step},
@@ -55,8 +57,10 @@ constexpr auto kNodeKernels = std::to_array<NodeKernel>({
     {"Slice", border_step},
     {"Softmax", softmax_step},
     {"Split", parts_step},
+    {"TensorScatter", scatter_step},
     {"Transpose", transpose_step},
     {"com.microsoft.DynamicQuantizeLSTM", recurrent_step, false},
+    {"com.microsoft.GatherBlockQuantized", block_gather_step},
     {"ferrule.Attention", attention_step},
 });
 

@@ -17,4 +17,7 @@ struct MatrixView {
   }
 };
 
+/// Whether two [rows, columns] matrices have the same bits.
+bool same_elements(MatrixView a, MatrixView b, int64_t rows, int64_t columns);
+
 }  // namespace ferrule::kernels

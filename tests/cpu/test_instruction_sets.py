@@ -13,6 +13,8 @@ TESTS = Path(__file__).parents[1]
 
 TUNED_KERNELS = {
     "packed product",
+    "block product",
+    "block gather",
     "matrix product",
     "direct convolution",
     "depthwise convolution",

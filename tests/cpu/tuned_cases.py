@@ -5,6 +5,7 @@ import json
 
 import ferrule
 import numpy as np
+from block_weights import BlockWeights
 from harness import assert_same, load, make_model, run, steps_of
 from onnx.helper import make_node as node
 
@@ -151,12 +152,29 @@ def attention():
     return nodes, feeds, {}
 
 
+def block_weights():
+    """An embedding, a product, and an output layer that is tied to the embedding."""
+    bits, block, zeros = pick(4, 8), pick(16, 32, 64), pick(None, "packed")
+    width, words = block * size(1, 4), size(1, 150)
+    table = BlockWeights(words, width, bits, block, zeros)
+    inner = BlockWeights(width, width, pick(4, 8), pick(16, 32, 128), pick(None, "float"))
+    nodes = [
+        *table.gather("ids", "table", "x"),
+        inner.product("x", "inner", "p"),
+        node("Add", ["p", "x"], ["h"]),
+        table.product("h", "table", "logits"),
+        activation("logits"),
+    ]
+    feeds = {"ids": random.integers(-words, words, (size(1, 2), pick(1, 2, size(3, 40))))}
+    return nodes, feeds, table.constants("table") | inner.constants("inner")
+
+
 def main():
     one_thread = ferrule.SessionOptions()
     one_thread.intra_op_num_threads = 1
     cases = (linear, matmul, convolution, depthwise, winograd, transposed, pool, rows)
     kernels = set()
-    for case in (*cases, group_norm, elementwise, attention) * 12:
+    for case in (*cases, group_norm, elementwise, attention, block_weights) * 12:
         nodes, feeds, constants = case()
         model = make_model(nodes, feeds, constants=constants, opset=23)
         results, steps = steps_of(model, feeds)

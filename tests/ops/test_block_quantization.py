@@ -83,6 +83,7 @@ def test_bitsandbytes_products(kind):
     attributes = {"K": 37, "N": 21, "block_size": 64, "quant_type": kind}
     check_operator(BNB, inputs, by_onnxruntime, attributes=attributes, constant=(1, 2), atol=1e-5)
     fails(BNB, inputs, "elements of absmax", attributes=attributes | {"block_size": 32})
+    fails(BNB, inputs, "serves training", attributes=attributes | {"transB": 0})
 
 
 @pytest.mark.parametrize("bits", [2, 4, 8])

@@ -79,7 +79,7 @@ def repeated_work(d):
     [
         (layer_norm, ["LayerNormalization"]),
         (feed_forward, ["MatMul+Add+Gelu"]),
-        (self_attention, ["MatMul+Add"] * 3 + ["ferrule.Attention"]),
+        (self_attention, ["+".join(["MatMul+Add"] * 3), "ferrule.Attention"]),
         (attention_on_flattened_keys, ["ferrule.Attention"]),
         (residual_block, ["Conv+Relu", "Conv+Add+Relu", "GlobalAveragePool"]),
         (group_norm, ["Conv", "GroupNormalization+Swish", "GlobalAveragePool"]),

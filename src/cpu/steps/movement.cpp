@@ -1,4 +1,4 @@
-// Data movement that would otherwise force a value out of the channels-last layout.
+// Data movement that would otherwise force a value out of the channels-last layout, or copy it.
 
 #include <algorithm>
 #include <utility>
@@ -85,6 +85,12 @@ MaybeStep parts_step(const Compiler& compiler, const Node& node) {
   attributes.set("axis", static_cast<int64_t>(layout.stored_axis(axis)));
   Step step = portable_step(node, layout, attributes);
   return node.op == "Split" ? with_plain_arguments(std::move(step)) : std::move(step);
+}
+
+MaybeStep scatter_step(const Compiler& /*compiler*/, const Node& node) {
+  Step step = portable_step(node);
+  step.may_overwrite = 1;  // Its kernel does not copy a cache onto itself.
+  return step;
 }
 
 MaybeStep resize_step(const Compiler& compiler, const Node& node) {

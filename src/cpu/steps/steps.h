@@ -47,6 +47,7 @@ std::optional<Chain> quantize_chain(const Compiler& compiler, const Node& node, 
 Step quantize_step(const Compiler& compiler, const Chain& chain);
 
 MaybeStep attention_step(const Compiler& compiler, const Node& node);
+MaybeStep block_gather_step(const Compiler& compiler, const Node& node);
 MaybeStep border_step(const Compiler& compiler, const Node& node);
 MaybeStep dequantize_step(const Compiler& compiler, const Node& node);
 MaybeStep dynamic_quantize_step(const Compiler& compiler, const Node& node);
@@ -58,7 +59,9 @@ MaybeStep parts_step(const Compiler& compiler, const Node& node);
 MaybeStep pool_step(const Compiler& compiler, const Node& node);
 MaybeStep resize_step(const Compiler& compiler, const Node& node);
 MaybeStep recurrent_step(const Compiler& compiler, const Node& node);
+MaybeStep scatter_step(const Compiler& compiler, const Node& node);
 MaybeStep softmax_step(const Compiler& compiler, const Node& node);
+MaybeStep tied_gather_step(const Compiler& compiler, const Node& node);
 MaybeStep transpose_step(const Compiler& compiler, const Node& node);
 
 inline bool is_float32(const Value* value) {

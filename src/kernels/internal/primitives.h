@@ -5,6 +5,7 @@
 #include "kernels/activation.h"
 #include "kernels/elementwise.h"
 #include "kernels/integer_convolution.h"
+#include "kernels/internal/block_layout.h"
 #include "kernels/window.h"
 
 // The layer has two halves. The primitives in simd/ are serial loops over vectors, compiled once
@@ -116,6 +117,16 @@ struct Primitives {
   int panel_depth;  ///< How much of a panel's depth to use at a time, for the cache's sake.
 
   void (*multiply)(const Product& product);
+
+  /// Rounds a row to as many groups as cover it.
+  void (*round_to_bytes)(const float* input, int64_t count, ByteGroup* groups);
+  /// Rows that are not rounded are decoded for anew in each tile, so there should be few.
+  void (*multiply_blocks)(const Product& product, const BlockOperands& operands);
+  /// Decodes the panel that starts at `column`, to the end of its last block.
+  void (*decode_panel)(const BlockWeights& weights, int64_t column, float* panel);
+  /// From a panel of whole blocks of `kQuantizedBlock` to panels of words and of scales.
+  void (*quantize_panel)(const float* panel, int64_t blocks, int64_t bits, float* words,
+                         float* scales);
 
   /// Copies [rows, columns] to [columns, rows].
   void (*transpose)(const float* input, int64_t input_stride, int64_t rows, int64_t columns,

@@ -30,6 +30,8 @@ class Tiling {
   /// The most columns in a block, on every instruction set.
   static constexpr int64_t kMostColumns = 192;
 
+  /// No blocks.
+  Tiling() = default;
   Tiling(const Primitives& simd, const ProductSizes& sizes, int threads);
 
   int64_t blocks() const { return sizes_.count * row_blocks_ * column_blocks_; }
@@ -41,8 +43,8 @@ class Tiling {
 
  private:
   ProductSizes sizes_;
-  int64_t panel_width_;
-  int64_t column_unit_;  // Blocks are made of this many columns, and of kTileRows rows.
+  int64_t panel_width_ = 0;
+  int64_t column_unit_ = 0;  // Blocks are made of this many columns, and of kTileRows rows.
   int64_t row_blocks_ = 0;
   int64_t column_blocks_ = 0;
   bool rows_outermost_ = false;

@@ -38,6 +38,28 @@ HWY_INLINE Vector add_pair_products(Vector a, Vector b, Vector sum) {
   return add_integers(from_lanes(products), sum);
 }
 
+HWY_INLINE Vector shift_left(Vector words, int bits) {
+  return from_lanes([&](int i) { return std::bit_cast<Words>(words)[i] << bits; });
+}
+
+HWY_INLINE Vector shift_right(Vector words, int bits) {
+  return from_lanes([&](int i) { return std::bit_cast<Words>(words)[i] >> bits; });
+}
+
+HWY_INLINE Vector keep_bits(Vector words, uint32_t mask) {
+  return from_lanes([&](int i) { return std::bit_cast<Words>(words)[i] & mask; });
+}
+
+HWY_INLINE Vector add_byte_products(Vector codes, Vector numbers, Vector sums) {
+  const auto x = std::bit_cast<std::array<uint8_t, 4 * kLanes>>(codes);
+  const auto y = std::bit_cast<std::array<int8_t, 4 * kLanes>>(numbers);
+  auto pairs = std::bit_cast<std::array<int16_t, 2 * kLanes>>(sums);
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    pairs[i] = static_cast<int16_t>(pairs[i] + x[2 * i] * y[2 * i] + x[2 * i + 1] * y[2 * i + 1]);
+  }
+  return std::bit_cast<Vector>(pairs);
+}
+
 HWY_INLINE Vector integers_to_floats(Vector integers) {
   const auto lanes = std::bit_cast<std::array<int32_t, kLanes>>(integers);
   return from_lanes([&](int i) { return static_cast<float>(lanes[i]); });
@@ -57,6 +79,7 @@ HWY_INLINE void store_bytes(Vector value, uint8_t flip, uint8_t* target) {
 #else
 
 inline constexpr hn::RebindToSigned<Floats> kIntegers;
+inline constexpr hn::RebindToUnsigned<Floats> kWords;
 inline constexpr hn::Repartition<int16_t, Floats> kPairs;
 inline constexpr hn::Rebind<uint8_t, Floats> kBytes;
 
@@ -78,6 +101,42 @@ HWY_INLINE Vector add_pair_products(Vector a, Vector b, Vector sum) {
   return sum;
 }
 
+HWY_INLINE Vector shift_left(Vector words, int bits) {
+  return hn::BitCast(kFloats, hn::ShiftLeftSame(hn::BitCast(kWords, words), bits));
+}
+
+HWY_INLINE Vector shift_right(Vector words, int bits) {
+  return hn::BitCast(kFloats, hn::ShiftRightSame(hn::BitCast(kWords, words), bits));
+}
+
+HWY_INLINE Vector keep_bits(Vector words, uint32_t mask) {
+  return hn::BitCast(kFloats, hn::And(hn::BitCast(kWords, words), hn::Set(kWords, mask)));
+}
+
+/// Multiplies the unsigned bytes of `codes` with the signed ones of `numbers`, and adds each two
+/// neighbours to an int16 of `sums`. Nothing may overflow.
+HWY_INLINE Vector add_byte_products(Vector codes, Vector numbers, Vector sums) {
+  const auto x = hn::BitCast(kPairs, codes);
+  const auto y = hn::BitCast(kPairs, numbers);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+#if HWY_TARGET <= HWY_AVX3
+  const hn::Vec<decltype(kPairs)> products{_mm512_maddubs_epi16(x.raw, y.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  const hn::Vec<decltype(kPairs)> products{_mm256_maddubs_epi16(x.raw, y.raw)};
+#else
+  const hn::Vec<decltype(kPairs)> products{_mm_maddubs_epi16(x.raw, y.raw)};
+#endif
+  auto total = hn::Add(hn::BitCast(kPairs, sums), products);
+  asm("" : "+v"(total.raw));  // As in `add_pair_products`.
+#else
+  const auto low_bytes = hn::Set(kPairs, 0xFF);
+  const auto even = hn::Mul(hn::And(x, low_bytes), hn::ShiftRight<8>(hn::ShiftLeft<8>(y)));
+  const auto odd = hn::Mul(hn::And(hn::ShiftRight<8>(x), low_bytes), hn::ShiftRight<8>(y));
+  const auto total = hn::Add(hn::BitCast(kPairs, sums), hn::Add(even, odd));
+#endif
+  return hn::BitCast(kFloats, total);
+}
+
 HWY_INLINE Vector integers_to_floats(Vector integers) {
   return hn::ConvertTo(kFloats, hn::BitCast(kIntegers, integers));
 }
@@ -95,6 +154,19 @@ HWY_INLINE void store_bytes(Vector value, uint8_t flip, uint8_t* target) {
 }
 
 #endif
+
+/// Four bytes in every lane.
+HWY_INLINE Vector splat_word(const void* bytes) {
+  float word = 0;
+  std::memcpy(&word, bytes, sizeof(word));
+  return splat(word);
+}
+
+/// The sum of the two int16 in each lane, as a float.
+HWY_INLINE Vector sum_of_pair(Vector pairs) {
+  return integers_to_floats(
+      add_pair_products(pairs, splat(std::bit_cast<float>(0x00010001)), zeros()));
+}
 
 }  // namespace ferrule::kernels::FERRULE_ISA
 HWY_AFTER_NAMESPACE();

@@ -1,5 +1,7 @@
 #include "kernels/internal/primitives.h"
 
+#include "kernels/simd/block_multiply.h"
+#include "kernels/simd/block_rounding.h"
 #include "kernels/simd/depthwise.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/multiply.h"
@@ -17,6 +19,10 @@ extern constinit const Primitives kPrimitives = {
     .panel_width = kPanelWidth,
     .panel_depth = kPanelDepth,
     .multiply = multiply,
+    .round_to_bytes = round_to_bytes,
+    .multiply_blocks = multiply_blocks,
+    .decode_panel = decode_panel,
+    .quantize_panel = quantize_panel,
     .transpose = transpose,
     .fill_panel = fill_panel,
     .depthwise = depthwise,

@@ -59,6 +59,12 @@ HWY_INLINE void store(Vector value, float* target) {
   hn::StoreU(value, kFloats, target);
 }
 
+/// Asks for the line that is `bytes` further on, which may be past the end of anything.
+HWY_INLINE void prefetch_beyond(const void* address, uintptr_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + bytes));
+}
+
 HWY_INLINE float sum_of_lanes(Vector value) {
   return hn::GetLane(hn::SumOfLanes(kFloats, value));
 }

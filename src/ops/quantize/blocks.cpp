@@ -153,12 +153,14 @@ class MatMulNBits final : public Operator, BlockProductInput {
 class MatMulBnb4 final : public Operator {
  public:
   explicit MatMulBnb4(const Attributes& attributes)
-      : transposed_(attributes.flag("transB", true)),
-        depth_(size_attribute(attributes, transposed_ ? "K" : "N")),
-        columns_(size_attribute(attributes, transposed_ ? "N" : "K")),
+      : depth_(size_attribute(attributes, "K")),
+        columns_(size_attribute(attributes, "N")),
         block_(checked_block(attributes.integer("block_size"))),
         kind_(attributes.integer("quant_type")) {
     require(kind_ == 0 || kind_ == 1, "quant_type should be 0 or 1, but is {}", kind_);
+    if (!attributes.flag("transB", true)) {
+      refuse("transB = 0, which serves training, is not implemented");
+    }
     attributes.ignore({"training_mode"});
   }
 
@@ -176,7 +178,7 @@ class MatMulBnb4 final : public Operator {
     const int shift = std::countr_zero(static_cast<uint64_t>(block_));
     const std::array<float, 16>& levels = kind_ == 0 ? kFloatLevels : kNormalLevels;
     multiply_decoded(node, [&](int64_t step, int64_t column) {
-      const int64_t index = transposed_ ? column * depth_ + step : step * columns_ + column;
+      const int64_t index = column * depth_ + step;
       return levels[packed_code(codes, index ^ 1, 4)] * scales[index >> shift];
     });
   }
@@ -192,7 +194,6 @@ class MatMulBnb4 final : public Operator {
       -0.09105004F, 0.0F,        0.0795803F,   0.1609302F,   0.2461123F,   0.33791524F,
       0.44070983F,  0.562617F,   0.72295684F,  1.0F};
 
-  bool transposed_;
   int64_t depth_;
   int64_t columns_;
   int64_t block_;
@@ -336,7 +337,7 @@ BlockGatherSettings::BlockGatherSettings(const Attributes& attributes)
 
 OperatorTable block_quantization_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
-      {.name = "com.microsoft.MatMulNBits",
+      {.name = kBlockProduct,
        .create = make<MatMulNBits>,
        .inputs = {3, 6},
        .elements = kFloat32Only},
@@ -344,7 +345,7 @@ OperatorTable block_quantization_operators() {
        .create = make<MatMulBnb4>,
        .inputs = {3, 3},
        .elements = kFloat32Only},
-      {.name = "com.microsoft.GatherBlockQuantized",
+      {.name = kBlockGather,
        .create = make<GatherBlockQuantized>,
        .inputs = {3, 4},
        .elements = {ElementType::kUint8, ElementType::kInt4, ElementType::kUint4}},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "graph/attributes.h"
@@ -10,6 +11,9 @@
 // them. A weight is (code - zero point) * scale, and each block has its own scale and zero point.
 
 namespace ferrule {
+
+inline constexpr std::string_view kBlockProduct = "com.microsoft.MatMulNBits";
+inline constexpr std::string_view kBlockGather = "com.microsoft.GatherBlockQuantized";
 
 struct BlockProductInput {
   enum Position { kA, kCodes, kScales, kZeroPoints, kGroups, kBias };

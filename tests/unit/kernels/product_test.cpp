@@ -60,8 +60,8 @@ void check_gemm(Dice& dice, int64_t rows, int64_t columns, int64_t depth, bool w
         const auto packed = Fenced::for_bytes(packed_gemm_bytes(kernels, depth, columns));
         pack_gemm(kernels, team, layout.of(weights.data()), depth, columns, packed.data());
         gemm(kernels, team,
-             {rows, columns, depth, a.data(), a_stride, packed.data(), c, epilogue.output_stride(),
-              alpha, epilogue.for_output(c)});
+             {rows, columns, depth, a.data(), a_stride, packed.data(), nullptr, false, c,
+              epilogue.output_stride(), alpha, epilogue.for_output(c)});
       });
 }
 
