@@ -175,6 +175,16 @@ def test_a_hang_ends_soon_after_a_cancellation(session, faults, step):
     check_run(session)
 
 
+def test_a_hang_ends_soon_after_the_runs_deadline(session, faults):
+    options = ferrule.RunOptions()
+    options.timeout = 0.5
+    faults.plan("run hang")
+    with pytest.raises(EPFail, match=r'provider "faulty" .* passed its deadline of 0\.5 s'):
+        check_run(session, X, options)
+    faults.plan("")
+    check_run(session)
+
+
 def test_a_cancellation_that_is_heeded_costs_no_restart(session, faults):
     faults.plan("run linger")
     with pytest.raises(Exception, match="the run was cancelled") as caught:
@@ -195,10 +205,8 @@ def test_threads_are_in_the_provider_at_once_and_a_crash_tells_each(session, fau
                 os.kill(faults.processes()[0], signal.SIGKILL)
             else:
                 faults.plan("")
-            errors = [run.exception() for run in runs]
-            assert ["SIGKILL" in str(error) if is_killed else not error for error in errors] == [
-                True
-            ] * 4
+            for run in runs:
+                assert "SIGKILL" in str(run.exception()) if is_killed else run.result() is None
     faults.plan("")
     check_run(session)
 

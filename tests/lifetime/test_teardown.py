@@ -1,6 +1,7 @@
 """Whatever is released in whatever order, or not at all, a C++ program ends well and in silence."""
 
 import re
+import shutil
 
 import pytest
 from subjects import (
@@ -71,6 +72,22 @@ def test_work_that_a_cancelled_run_left_queued_spoils_nothing(model, faults, iso
 @pytest.mark.parametrize("subject", PROVIDERS)
 def test_no_log_callback_runs_after_its_removal(model, faults, subject):
     assert teardown_output("remove_log_callback", model, *faults.around(*SUBJECTS[subject])) == ""
+
+
+def test_a_message_from_a_helper_may_cause_its_release(model, faults):
+    provider = faults.around(EXAMPLE, {"isolate": 1})
+    assert teardown_output("release_in_log_callback", model, *provider) == ""
+    assert len(faults.processes()) == 2
+    faults.assert_each_released_once()
+
+
+def test_the_helper_is_looked_for_beside_the_library(model, tmp_path, monkeypatch):
+    shutil.copy(LIBRARY, tmp_path)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    missing = teardown_output("report", model, *SUBJECTS["isolated"])
+    assert f"cannot start {tmp_path}/ferrule-isolate: No such file" in missing
+    shutil.copy(LIBRARY.with_name("ferrule-isolate"), tmp_path)
+    assert teardown_output("report", model, *SUBJECTS["isolated"]) == "load 0 \nrun 0 \nrun 0 \n"
 
 
 @pytest.mark.parametrize("subject", SUBJECTS)

@@ -9,6 +9,12 @@
 #include "base/system.h"
 
 namespace ferrule::isolation {
+namespace {
+
+/// On a keeper's thread, until a log callback there releases the device, as a collector may.
+thread_local const Helper* kept_helper = nullptr;
+
+}  // namespace
 
 bool Inbox::receive(const Channel& channel) {
   size_ = channel.receive(
@@ -37,6 +43,9 @@ Helper::~Helper() {
     orders_.shut_down();
     keeper_->join();
   }
+  if (kept_helper == this) {
+    kept_helper = nullptr;
+  }
 }
 
 void Helper::keep(const std::vector<std::string>& arguments) {
@@ -55,9 +64,13 @@ void Helper::keep(const std::vector<std::string>& arguments) {
   if (start_failure_) {
     return;
   }
+  kept_helper = this;
   while (inbox->receive(orders_)) {
     if (inbox->is_whole() && inbox->note().kind == Note::Kind::kLog) {
       log(*inbox);
+      if (kept_helper == nullptr) {
+        return;
+      }
     } else {
       end("sent a malformed message, and was killed");
     }

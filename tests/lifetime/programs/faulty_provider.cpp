@@ -119,8 +119,10 @@ ferrule_code misbehave(ferrule_device& device, ferrule_call* call, const char* s
     hang();
   } else if (how == "babble_short" || how == "babble_long" || how == "babble_zeros") {
     babble(how == "babble_short" ? 3 : 50'000, how == "babble_zeros" ? '\0' : '\x7f');
-  } else if (how == "log") {
-    host.write_log(host.log, FERRULE_LOG_WARNING, "from the call");
+  } else if (how == "log" || how == "log_aside") {
+    if (how == "log") {
+      host.write_log(host.log, FERRULE_LOG_WARNING, "from the call");
+    }
     std::thread([&] { host.write_log(host.log, FERRULE_LOG_ERROR, "from aside"); }).join();
   }
   while (how == "chatter") {

@@ -414,6 +414,24 @@ void remove_log_callback(const Subject& subject) {
   runner.join();
 }
 
+/// Needs the faulty provider, isolated, so that its message outlasts the run.
+void release_in_log_callback(const Subject& subject) {
+  static std::atomic<ferrule_session*> doomed = nullptr;
+  const auto release = [](void* /*user*/, ferrule_log_level /*level*/, const char* /*message*/) {
+    await([] { return doomed != nullptr; });
+    ferrule_session_release(doomed);
+    doomed = nullptr;
+  };
+  Handles handles(subject);
+  ferrule_env_set_log_callback(handles.env.get(), release, nullptr);
+  set_plan(subject, "run log_aside");
+  doomed = handles.warm_up().session.release();
+  await([] { return doomed == nullptr; });
+  ferrule_env_set_log_callback(handles.env.get(), nullptr, nullptr);
+  set_plan(subject, "");
+  handles.warm_up();
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -428,6 +446,7 @@ int main(int count, char** arguments) {
       {"exit_during_first_run", exit_during_first_run},
       {"exit_joining_a_thread", exit_joining_a_thread},
       {"main_thread_ends_first", main_thread_ends_first},
+      {"release_in_log_callback", release_in_log_callback},
       {"report", report},
       {"cancel_with_work_queued", cancel_with_work_queued},
       {"remove_log_callback", remove_log_callback}};
