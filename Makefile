@@ -11,6 +11,7 @@ make build      build everything: library, command, Python package, tests and ex
 make test       run the quick tests, which need no model hub
 make test-full  run those and the slow ones, which download models and PyTorch
 make bench      time Ferrule against ONNX Runtime and OpenVINO; ARGS=--help lists the options
+make fuzz       fuzz the reader and the parsers under sanitizers; ARGS=--help lists the options
 make lint       run clang-format, clang-tidy, ruff and mypy; ARGS may name files
 make format     reformat the sources
 make clean      remove the build folder
@@ -38,7 +39,7 @@ built_python := PYTHONPATH="$(call absolute,$(BUILD))/python" \
 export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
-.PHONY: help demo configure build test test-full bench lint format clean setup setup-full setup-lint
+.PHONY: help demo configure build test test-full bench fuzz lint format clean setup setup-full setup-lint
 
 help:
 	@:$(info $(HELP))
@@ -68,6 +69,14 @@ bench: configure setup-full
 	$(if $(filter generation,$(SUITE)),@tools/setup.sh python bench "$(VENV)")
 	$(compile) --target ferrule_python ferrule_providers fma_peak memory_peak
 	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
+
+fuzz: build
+	@tools/setup.sh debian sanitize
+	cmake -S . -B build/address -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) \
+		-DFERRULE_SANITIZE=address
+	cmake --build build/address --parallel $(JOBS) --target fuzzers
+	test -d build/address/seeds/model || $(built_python) tests/fuzz/seeds.py build/address/seeds
+	$(python) tools/fuzz.py --build build/address $(ARGS)
 
 lint: configure setup-lint
 	$(python) tools/lint.py --build "$(BUILD)" --jobs $(JOBS) $(ARGS)
