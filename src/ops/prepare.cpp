@@ -178,7 +178,11 @@ void prepare_nodes(Graph& graph, const Pass& pass) {
       continue;
     }
     try {
-      if (std::ranges::any_of(node.inputs(), untyped) && !pass.problems->all().empty()) {
+      if (node.outputs().empty()) {
+        // It can have no effect. With it gone, all later code may count on a first output.
+        look_up(node);
+        graph.erase(node);
+      } else if (std::ranges::any_of(node.inputs(), untyped) && !pass.problems->all().empty()) {
         check_alone(node, pass);
       } else {
         lower_or_create(graph, node, pass);

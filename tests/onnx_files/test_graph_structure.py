@@ -72,6 +72,10 @@ def test_omitted_inputs_and_outputs():
     check(nodes, FEEDS, [np.int64([1, 0])], constants=constants)
 
 
+def test_a_node_with_no_outputs_has_no_effect():
+    check([make_node("Relu", ["x"], []), make_node("Neg", ["x"], ["y"])], FEEDS, [-X])
+
+
 def test_outputs_may_be_inputs_constants_and_repeats():
     check([], FEEDS, [X, -X, X], outputs=["x", "k", "x"], constants={"k": -X})
 
