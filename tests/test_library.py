@@ -17,7 +17,9 @@ def exported_symbols():
 
 
 def declared_functions():
-    header = (ROOT / "include/ferrule/ferrule.h").read_text("utf-8")
+    # The one function of provider.h is for providers to define.
+    headers = [path for path in (ROOT / "include/ferrule").glob("*.h") if path.name != "provider.h"]
+    header = "".join(path.read_text("utf-8") for path in headers)
     code = re.sub(r"/\*.*?\*/", "", header, flags=re.S)
     return set(re.findall(r"\b(ferrule_\w+)\(", code))
 

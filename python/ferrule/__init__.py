@@ -31,6 +31,7 @@ from ferrule._devices import (
     get_device,
     get_ep_devices,
 )
+from ferrule._diagnose import Diagnosis, check_provider, describe_providers, verify
 from ferrule._enums import (
     ExecutionMode,
     ExecutionOrder,
@@ -60,6 +61,7 @@ from ferrule._value import OrtValue, copy_tensors
 
 __all__ = [
     "AdapterFormat",
+    "Diagnosis",
     "Environment",
     "ExecutionMode",
     "ExecutionOrder",
@@ -87,9 +89,11 @@ __all__ = [
     "SessionIOBinding",
     "SessionOptions",
     "SparseTensor",
+    "check_provider",
     "copy_tensors",
     "create_and_register_allocator",
     "create_and_register_allocator_v2",
+    "describe_providers",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",
@@ -110,6 +114,7 @@ __all__ = [
     "set_global_thread_pool_sizes",
     "set_seed",
     "unregister_execution_provider_library",
+    "verify",
 ]
 
 __version__ = get_version_string()

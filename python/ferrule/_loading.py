@@ -49,13 +49,13 @@ def load(
         control = options._load_control._new_handle()
         control.set_timeout(options.load_timeout)
         native_options.stop_with(control)
-        session = _native.Session(environment, _source(model, options), native_options)
+        session = _native.Session(environment, native_source(model, options), native_options)
     if options.optimized_model_filepath:
         _save_copy(model, options)
     return session
 
 
-def _source(model: str | bytes, options: SessionOptions) -> _native.Source:
+def native_source(model: str | bytes, options: SessionOptions) -> _native.Source:
     if isinstance(model, str):
         source = _native.Source.from_path(os.fsencode(model))
     else:

@@ -178,6 +178,25 @@ class Generator:
 def choose_variant_json(
     files: list[str], variant: str, weights: str, options: SessionOptions, subject: str, /
 ) -> str: ...
+
+VERIFY_RTOL: float
+VERIFY_ATOL: float
+
+# Whether it passed, the report as JSON and as text, and a minimal model with its inputs.
+_Diagnosis = tuple[bool, str, str, bytes | None, dict[str, Any]]
+
+def verify(
+    environment: Environment,
+    source: Source,
+    options: SessionOptions,
+    inputs: dict[str, Value],
+    expected: dict[str, Value],
+    rtol: float,
+    atol: float,
+    /,
+) -> _Diagnosis: ...
+def describe_providers(environment: Environment, options: SessionOptions, /) -> _Diagnosis: ...
+def check_provider(environment: Environment, options: SessionOptions, /) -> _Diagnosis: ...
 def version() -> str: ...
 def provider_names() -> list[str]: ...
 def completed_runs() -> int: ...

@@ -84,7 +84,9 @@ def _spelled(value: object, separators: str) -> str:
     return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
 
 
-def choose_providers(providers: Providers, options: ProviderOptions | None) -> Chosen:
+def choose_providers(
+    providers: Providers, options: ProviderOptions | None, keep_missing: bool = False
+) -> Chosen:
     """Those of the providers asked for that are there, or that are strict and so must be.
 
     The CPU's options are dropped: they only tune onnxruntime's allocator.
@@ -103,7 +105,7 @@ def choose_providers(providers: Providers, options: ProviderOptions | None) -> C
         is_strict = texts.get("strict", "0").lower() not in ("0", "false", "no", "off")
         if name in chosen:
             warnings.warn(f"Duplicate provider '{given}' is ignored.", stacklevel=4)
-        elif given.lower() in spellings or is_path or is_strict:
+        elif given.lower() in spellings or is_path or is_strict or keep_missing:
             chosen[name] = texts if name != CPU else {}
         else:
             # Programs filter this warning by its first words.

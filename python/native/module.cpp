@@ -6,6 +6,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "diagnose.h"
 #include "dlpack.h"
 #include "environment.h"
 #include "ferrule/ferrule.hpp"
@@ -187,6 +188,7 @@ NB_MODULE(_native, module) {
   bind_session(module);
   bind_text(module);
   bind_generation(module);
+  bind_diagnose(module);
 }
 
 }  // namespace ferrule::python

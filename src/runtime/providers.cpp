@@ -60,6 +60,10 @@ std::vector<std::string> provider_names() {
   return names;
 }
 
+bool is_built_in_provider(const std::string& name) {
+  return find_built_in(name) != nullptr;
+}
+
 Lineup open_providers(Environment& environment, std::span<const ProviderRequest> requests) {
   Lineup lineup;
   for (const ProviderRequest& request : requests) {

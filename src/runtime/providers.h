@@ -13,6 +13,8 @@ namespace ferrule {
 /// The short names of the providers that are built in, and of those that can be found by name.
 std::vector<std::string> provider_names();
 
+bool is_built_in_provider(const std::string& name);
+
 /// The providers of one session.
 struct Lineup {
   std::vector<Offload> offloads;

@@ -1,0 +1,148 @@
+#include "diagnose/conformance/cases.h"
+
+namespace ferrule::conformance {
+namespace {
+
+constexpr ElementSet kReal = kFloats | ElementSet{ElementType::kFloat16};
+constexpr ElementSet kSigned = kReal | kIndices;
+constexpr ElementSet kUsual = kSigned | kBytes;
+constexpr ElementSet kMovable = kUsual | kBools;
+
+constexpr Case kCases[] = {
+    // Arithmetic and broadcasting.
+    {"Add x[n,5] x[n,5]", kUsual},
+    {"Add x[n,3,7] w[7]"},
+    {"Add x[n,1,5] x[4,1]"},
+    {"Add x[] x[]"},
+    {"Sub w[2,1,1] x[n,33]", kSigned},
+    {"Mul x[n,4,3,3] w[4,1,1]", kSigned},
+    {"Mul x[n,1031] 0.5", kReal},
+    {"Mul x[n,1,2,1,3] x[2,1,4,1]"},
+    {"Div x[n,5] v[5]", kSigned},
+    {"Mod x[n,5] p[5]", kIndices},
+    {"Pow p[n,5] x[5]"},
+    {"Pow x[n,5] 2.0", kReal},
+    {"Min x[n,5] x[5] x[n,1]", kSigned},
+    {"Max x[n,5] w[5]", kSigned},
+    {"Sum x[n,5] x[5] x[n,1]"},
+    {"Mean x[n,5] x[n,5]"},
+    {"Clip x[n,9] -1.0 1.0", kSigned},
+    {"Clip x[n,9] _ 0.5"},
+    // Functions of one element.
+    {"Abs x[n,9]", kSigned},
+    {"Neg x[n,9]", kSigned},
+    {"Sign x[n,9]"},
+    {"Floor x[n,9]"},
+    {"Ceil x[n,9]"},
+    {"Round x[n,9]"},
+    {"Reciprocal p[n,9]"},
+    {"Sqrt p[n,9]", kReal},
+    {"Exp x[n,9]", kReal},
+    {"Log p[n,9]"},
+    {"Sin x[n,9]"},
+    {"Cos x[n,9]"},
+    {"Erf x[n,9]"},
+    {"Relu x[n,67]", kReal},
+    {"Sigmoid x[n,3,11]", kReal},
+    {"Tanh x[n,67]", kReal},
+    {"LeakyRelu x[n,9] alpha=0.2"},
+    {"PRelu x[n,3,5] w[3,1]"},
+    {"Elu x[n,9] alpha=0.7"},
+    {"Selu x[n,9]"},
+    {"Softplus x[n,9]"},
+    {"HardSigmoid x[n,9] alpha=0.4"},
+    {"HardSwish x[n,9]"},
+    {"Gelu x[n,9]"},
+    {"Gelu x[n,9] approximate=tanh"},
+    {"Cast x[n,9] to=6", kReal | kBytes},
+    {"Cast x[n,9] to=10"},
+    {"Cast x[n,9] to=1", kIndices | kBytes | kBools},
+    {"Cast x[n,9] to=9", kIndices},
+    // Logic.
+    {"Equal x[n,19] x[19]", kIndices | kBools},
+    {"Less x[n,9] x[9]", kSigned},
+    {"GreaterOrEqual x[n,19] x[n,1]", kIndices},
+    {"And x[n,9] x[9]", kBools},
+    {"Or x[n,9] x[9]", kBools},
+    {"Not x[n,9]", kBools},
+    {"Where b[n,1,5] x[4,5] w[1]", kSigned},
+    // Products.
+    {"MatMul x[n,7] w[7,5]", kSigned},
+    {"MatMul x[n,3,65] w[65,33]"},
+    {"MatMul x[n,2,3,4] x[2,4,5]"},
+    {"MatMul x[n,7] w[7]"},
+    {"MatMul x[2,n] x[n,3]"},
+    {"Gemm x[n,7] w[5,7] w[5] transB=1"},
+    {"Gemm x[7,n] w[7,5] w[1,5] transA=1 alpha=0.5 beta=2.0"},
+    {"Einsum x[n,3,4] w[5,4] equation=bik,jk->bij"},
+    // Windows.
+    {"Conv x[n,3,9,7] w[5,3,3,3] w[5] pads={1,1,1,1}"},
+    {"Conv x[n,4,11,9] w[6,2,3,2] group=2 strides={2,1} dilations={1,2} pads={0,1,2,0}"},
+    {"Conv x[n,5,7,7] w[5,1,3,3] group=5 auto_pad=SAME_UPPER strides={2,2}"},
+    {"Conv x[n,17,5,5] w[9,17,1,1]"},
+    {"Conv x[n,2,13] w[3,2,4] w[3]"},
+    {"ConvTranspose x[n,3,4,5] w[3,2,3,3] w[2] strides={2,2} pads={1,1,1,1}"},
+    {"MaxPool x[n,3,9,7] kernel_shape={3,3} strides={2,2} pads={1,1,1,1}"},
+    {"MaxPool x[n,3,8,6] kernel_shape={3,3} strides={2,2} ceil_mode=1"},
+    {"AveragePool x[n,3,9,7] kernel_shape={3,3} pads={1,1,1,1}"},
+    {"AveragePool x[n,3,9,7] kernel_shape={3,3} pads={1,1,1,1} count_include_pad=1"},
+    {"GlobalAveragePool x[n,5,3,7]"},
+    {"Resize x[n,2,3,5] _ {1.0,1.0,2.0,2.0} mode=nearest"},
+    {"Resize x[n,2,3,5] _ {1.0,1.0,2.0,3.0} mode=linear"},
+    // Normalisation and reduction.
+    {"Softmax x[n,3,17]", kReal},
+    {"Softmax x[n,3,5] axis=0"},
+    {"LogSoftmax x[n,3,5] axis=1"},
+    {"LayerNormalization x[n,3,17] w[17] w[17]"},
+    {"RMSNormalization x[n,3,17] w[17]"},
+    {"BatchNormalization x[n,3,4,5] w[3] w[3] w[3] v[3]"},
+    {"InstanceNormalization x[n,3,4,5] w[3] w[3]"},
+    {"GroupNormalization x[n,6,3,3] w[6] w[6] num_groups=2"},
+    {"ReduceSum x[n,4,5] {0,2} keepdims=0", kSigned},
+    {"ReduceMean x[n,4,33] {-1}", kReal},
+    {"ReduceMax x[n,4,5] {1}", kSigned},
+    {"ReduceMin x[n,4,5] {1,2} keepdims=0"},
+    {"ReduceProd x[n,4] {1}"},
+    {"ReduceL2 x[n,9] {1}"},
+    {"ArgMax x[n,4,9] axis=2 keepdims=0"},
+    {"ArgMin x[n,4,9] axis=1"},
+    {"CumSum x[n,9] 1", kSigned},
+    {"TopK x[n,9] {3} outputs=2"},
+    // Movement.
+    {"Transpose x[n,3,5] perm={2,0,1}", kMovable},
+    {"Reshape x[n,4,6] {0,3,8}", kSigned},
+    {"Flatten x[n,3,5] axis=2"},
+    {"Squeeze x[n,1,5] {1}"},
+    {"Unsqueeze x[n,5] {0,3}"},
+    {"Expand x[n,1,5] {2,1,3,1}"},
+    {"Tile x[n,3] {2,3}"},
+    {"Concat x[n,3] w[2,3] x[n,3] axis=0", kMovable},
+    {"Concat x[n,3,1] x[n,3,4] axis=-1"},
+    {"Split x[n,7] {2,5} axis=1 outputs=2"},
+    {"Slice x[n,9,5] {1,-1} {8,-9} {1,2} {3,-2}", kSigned},
+    {"Gather w[3,7] k[n,5]", kSigned},
+    {"Gather x[n,4,5] -1 axis=1"},
+    {"GatherElements x[n,3] k[n,5] axis=1"},
+    {"GatherND w[3,3,5] k[n,2]"},
+    {"Pad x[n,3,5] {0,1,2,0,2,0} 0.5"},
+    {"Pad x[n,3,5] {0,1,2,0,2,1} mode=reflect"},
+    {"Trilu x[n,4,5] 1"},
+    {"DepthToSpace x[n,8,2,3] blocksize=2"},
+    {"QuantizeLinear x[n,9] 0.125"},
+    {"DequantizeLinear x[n,3] {0.5,0.25,2.0}", kBytes},
+    // Attention, where it is asked for, and graphs with values that stay inside.
+    {"ferrule.Attention x[n,2,5,8] x[n,2,7,8] x[n,2,7,4] x[n,1,1,7] scale=0.35"},
+    {"ferrule.Attention x[n,4,3,8] x[n,2,7,8] x[n,2,7,8] grouped=1 causal=end scale=0.35"},
+    {"Conv x[n,3,7,7] w[4,3,3,3] | Relu #0 | MaxPool #1 kernel_shape={2,2} | Flatten #2"},
+    {"MatMul x[n,2,5,8] x[n,2,8,5] | Mul #0 0.35 | Softmax #1 | MatMul #2 x[n,2,5,8]"},
+    {"Tanh x[n,9] | Relu #0 | Sigmoid #0 | Mul #0 #0"},
+    {"MatMul x[n,7] w[7,7] | Add #0 w[7] | Relu #1 | MatMul #2 w[7,7] | Add #3 #0 | Tanh #4"},
+};
+
+}  // namespace
+
+std::span<const Case> cases() {
+  return kCases;
+}
+
+}  // namespace ferrule::conformance
