@@ -220,14 +220,6 @@ int bench(const BenchArguments& arguments, const CommonOptions& common) {
   return kExitSuccess;
 }
 
-double parse_seconds(const std::string& text) {
-  const double seconds = parse_real(text);
-  if (seconds < 0) {
-    fail_usage("\"{}\" is negative", text);
-  }
-  return seconds;
-}
-
 }  // namespace
 
 Command bench_command() {
@@ -245,9 +237,7 @@ Command bench_command() {
                   {"--trace", "FILE", "Save a trace that Perfetto opens",
                    set_text(arguments->trace)},
                   {"--seconds", "S", "How long to keep running (default: 2)",
-                   [arguments](const std::string& text) {
-                     arguments->seconds = parse_seconds(text);
-                   }},
+                   set_amount(arguments->seconds)},
                   {"--runs", "N", "Time exactly N runs instead", set_integer(arguments->runs, 1)},
                   {"--warmup", "N", "Untimed runs after the first (default: 3)",
                    set_integer(arguments->warmup, 0)},

@@ -9,6 +9,8 @@ Command run_command();
 Command inspect_command();
 Command bench_command();
 Command explain_command();
+Command verify_command();
+Command providers_command();
 Command generate_command();
 Command chat_command();
 Command tokenize_command();

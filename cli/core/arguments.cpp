@@ -89,4 +89,13 @@ Taker set_integer(int64_t& target, int64_t least, int64_t most) {
   return [=, &target](const std::string& value) { target = parse_integer(value, least, most); };
 }
 
+Taker set_amount(double& target) {
+  return [&target](const std::string& text) {
+    target = parse_real(text);
+    if (target < 0) {
+      fail_usage("\"{}\" is negative", text);
+    }
+  };
+}
+
 }  // namespace ferrule::cli

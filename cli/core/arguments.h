@@ -29,5 +29,6 @@ Taker set_flag(bool& target);
 Taker set_text(std::string& target);
 Taker append_text(std::vector<std::string>& target);
 Taker set_integer(int64_t& target, int64_t least, int64_t most = INT32_MAX);
+Taker set_amount(double& target);  ///< Any number that is not negative.
 
 }  // namespace ferrule::cli

@@ -93,10 +93,13 @@ FERRULE_API ferrule_status* ferrule_verify(ferrule_env* env, const ferrule_sourc
 /** The bytes of a small ONNX model that was seen to show the finding, or NULL if there is none. */
 FERRULE_API const void* ferrule_diagnosis_model(const ferrule_diagnosis* diagnosis, size_t* size);
 
-/** An input on which that model shows it, and its name. The diagnosis owns both. NULL past the
- * last. */
-FERRULE_API const ferrule_value* ferrule_diagnosis_input(const ferrule_diagnosis* diagnosis,
-                                                         size_t index, const char** name);
+/** How many inputs that model takes. */
+FERRULE_API size_t ferrule_diagnosis_input_count(const ferrule_diagnosis* diagnosis);
+
+/** One of the inputs on which it shows the finding. The diagnosis owns the name. */
+FERRULE_API ferrule_status* ferrule_diagnosis_input(const ferrule_diagnosis* diagnosis,
+                                                    size_t index, const char** name,
+                                                    ferrule_value** input);
 
 #ifdef __cplusplus
 }

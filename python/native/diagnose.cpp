@@ -1,33 +1,26 @@
 #include "diagnose.h"
 
-#include "ferrule/diagnose.h"
+#include "ferrule/diagnose.hpp"
 #include "values.h"
 
 namespace ferrule::python {
 namespace {
 
 /// Calls a tool, and returns (passed, JSON, text, model or None, inputs).
-template <typename Tool, typename... Args>
-nb::tuple diagnose(Tool tool, Args... args) {
-  client::Owner<ferrule_diagnosis, ferrule_diagnosis_release> diagnosis;
-  {
+template <typename Tool>
+nb::tuple diagnose(const Tool& tool) {
+  const Diagnosis diagnosis = [&] {
     const WithoutGil released;
-    diagnosis.reset(client::create<ferrule_diagnosis>(tool, args...));
-  }
-  size_t size = 0;
-  const void* model = ferrule_diagnosis_model(diagnosis.get(), &size);
+    return tool();
+  }();
   nb::dict inputs;
-  const char* name = nullptr;
-  while (const ferrule_value* input =
-             ferrule_diagnosis_input(diagnosis.get(), inputs.size(), &name)) {
-    // An item of a sequence is a handle of our own to the same memory.
-    const Value holder(client::create<ferrule_value>(ferrule_sequence_create, &input, size_t{1}));
-    inputs[to_str(name)] = to_python(holder.item(0));
+  for (auto& [name, value] : diagnosis.inputs()) {
+    inputs[to_str(name)] = to_python(std::move(value));
   }
-  return nb::make_tuple(ferrule_diagnosis_passed(diagnosis.get()),
-                        to_str(ferrule_diagnosis_report(diagnosis.get(), FERRULE_REPORT_JSON)),
-                        to_str(ferrule_diagnosis_report(diagnosis.get(), FERRULE_REPORT_TEXT)),
-                        model != nullptr ? nb::object(nb::bytes(model, size)) : nb::none(), inputs);
+  const std::span<const std::byte> model = diagnosis.model();
+  return nb::make_tuple(
+      diagnosis.passed(), to_str(diagnosis.report(FERRULE_REPORT_JSON)), to_str(diagnosis.report()),
+      model.empty() ? nb::none() : nb::object(nb::bytes(model.data(), model.size())), inputs);
 }
 
 NamedValues by_name(const nb::dict& values) {
@@ -42,17 +35,9 @@ nb::tuple verify(const Environment& environment, const Source& source,
                  const SessionOptions& options, const nb::dict& feed, const nb::dict& expect,
                  double rtol, double atol) {
   const NamedValues inputs = by_name(feed);
-  const NamedValues expected = by_name(expect);
-  const ferrule_verify_options given = {sizeof given,
-                                        inputs.names(),
-                                        inputs.handles(),
-                                        inputs.size(),
-                                        expected.names(),
-                                        expected.handles(),
-                                        expected.size(),
-                                        rtol,
-                                        atol};
-  return diagnose(ferrule_verify, environment.get(), source.get(), options.get(), &given);
+  const Expectation expected{by_name(expect), rtol, atol};
+  return diagnose(
+      [&] { return Diagnosis::of_model(environment, source, options, inputs, expected); });
 }
 
 }  // namespace
@@ -63,10 +48,10 @@ void bind_diagnose(nb::module_& module) {
   module.def("verify", &verify);
   module.def("describe_providers",
              [](const Environment& environment, const SessionOptions& options) {
-               return diagnose(ferrule_describe_providers, environment.get(), options.get());
+               return diagnose([&] { return Diagnosis::of_providers(environment, options); });
              });
   module.def("check_provider", [](const Environment& environment, const SessionOptions& options) {
-    return diagnose(ferrule_check_provider, environment.get(), options.get());
+    return diagnose([&] { return Diagnosis::of_conformance(environment, options); });
   });
 }
 

@@ -13,14 +13,7 @@
 using namespace ferrule;
 
 struct ferrule_diagnosis {
-  explicit ferrule_diagnosis(Diagnosis found) : diagnosis(std::move(found)) {
-    for (const auto& [name, datum] : diagnosis.inputs) {
-      inputs.emplace_back(name.c_str(), ferrule_value{datum});
-    }
-  }
-
   Diagnosis diagnosis;
-  std::vector<std::pair<const char*, ferrule_value>> inputs;
 };
 
 namespace {
@@ -28,7 +21,7 @@ namespace {
 ferrule_status* give_diagnosis(ferrule_diagnosis** diagnosis, FunctionRef<Diagnosis()> make) {
   return guarded([&] {
     ferrule_diagnosis*& result = required(diagnosis, "diagnosis");
-    result = new ferrule_diagnosis(make());
+    result = new ferrule_diagnosis{make()};
   });
 }
 
@@ -108,13 +101,18 @@ const void* ferrule_diagnosis_model(const ferrule_diagnosis* diagnosis, size_t* 
   return model.empty() ? nullptr : model.data();
 }
 
-const ferrule_value* ferrule_diagnosis_input(const ferrule_diagnosis* diagnosis, size_t index,
-                                             const char** name) {
-  if (index >= diagnosis->inputs.size()) {
-    return nullptr;
-  }
-  if (name != nullptr) {
-    *name = diagnosis->inputs[index].first;
-  }
-  return &diagnosis->inputs[index].second;
+size_t ferrule_diagnosis_input_count(const ferrule_diagnosis* diagnosis) {
+  return diagnosis->diagnosis.inputs.size();
+}
+
+ferrule_status* ferrule_diagnosis_input(const ferrule_diagnosis* diagnosis, size_t index,
+                                        const char** name, ferrule_value** input) {
+  return guarded([&] {
+    const NamedData& inputs = required(diagnosis, "diagnosis").diagnosis.inputs;
+    require(index < inputs.size(), "there is no input {}: the model has {}", index, inputs.size());
+    const auto& [its_name, datum] = *std::next(inputs.begin(), static_cast<ptrdiff_t>(index));
+    required(name, "name") = its_name.c_str();
+    ferrule_value*& result = required(input, "input");
+    result = new ferrule_value{datum};
+  });
 }
