@@ -11,7 +11,13 @@ PUBLIC = ROOT / "include"
 LAYERS = re.findall(r"^add_subdirectory\((\w+)\)", (SOURCE / "CMakeLists.txt").read_text(), re.M)
 
 # What each client may include besides the public headers and its own.
-CLIENTS = {"cli": ["media"], "media": [], "python": [], "examples": []}
+CLIENTS = {
+    "cli": ["media"],
+    "media": [],
+    "python": [],
+    "examples": [],
+    "providers": ["src/support"],
+}
 
 
 def included_files(file):
