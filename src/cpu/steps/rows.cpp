@@ -6,12 +6,19 @@
 namespace ferrule::cpu {
 namespace {
 
+/// The tuned kernels cannot be cancelled within a row, so longer ones go to the portable kernels.
+constexpr int64_t kLongestTunedRow = 1 << 22;
+
 class Softmax final : public Kernel {
  public:
-  explicit Softmax(const kernels::Kernels& simd) : simd_(simd) {}
+  Softmax(const kernels::Kernels& simd, const Node& node, bool is_plain)
+      : simd_(simd), portable_(is_plain ? portable_step(node).kernel : nullptr) {}
 
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
     const int64_t columns = geometry.inputs[0].back();
+    if (columns > kLongestTunedRow && portable_ != nullptr) {
+      return portable_->bind(geometry);
+    }
     const int64_t rows = element_count(geometry.inputs[0]) / columns;
     return make_routine(0, [this, rows, columns](const Call& call) {
       kernels::softmax(simd_, call.team, call.input(0), rows, columns, call.output());
@@ -20,6 +27,7 @@ class Softmax final : public Kernel {
 
  private:
   const kernels::Kernels& simd_;
+  std::unique_ptr<Kernel> portable_;
 };
 
 class Norm final : public Kernel {
@@ -39,6 +47,9 @@ class Norm final : public Kernel {
       if (parameter != row) {  // It broadcasts in some other way.
         return portable_->bind(geometry);
       }
+    }
+    if (element_count(row) > kLongestTunedRow) {
+      return portable_->bind(geometry);
     }
     const int64_t rows = element_count(input.range(0, axis));
     return make_routine(0, [this, rows, columns = element_count(row)](const Call& call) {
@@ -67,8 +78,9 @@ MaybeStep softmax_step(const Compiler& compiler, const Node& node) {
   if (!is_float32(node.input(0)) || !(along_channels || axis == -1 || axis == rank - 1)) {
     return std::nullopt;
   }
-  Step step = tuned_step("softmax", std::make_unique<Softmax>(compiler.simd()), node,
-                         along_channels ? layout : kPlain);
+  Step step =
+      tuned_step("softmax", std::make_unique<Softmax>(compiler.simd(), node, !along_channels), node,
+                 along_channels ? layout : kPlain);
   step.may_overwrite = 1;
   return step;
 }

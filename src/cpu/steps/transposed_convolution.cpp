@@ -107,7 +107,8 @@ class TransposedConvolution final : public Kernel {
     const int64_t first = image * pixels * channels_;
     const float* bias = call.input(Chain::kBias);
     const float* residual = call.input(Chain::kResidual);
-    call.team.for_range(pixels, channels_ + kFewChannels, [&](int64_t begin, int64_t end) {
+    const int64_t cost = 2 * columns_ + kFewChannels;  // At most, with a stride of one.
+    call.team.for_range(pixels, cost, [&](int64_t begin, int64_t end) {
       float* output = call.output() + first + begin * channels_;
       std::fill_n(output, (end - begin) * channels_, 0.0F);
       int64_t row = begin / columns.places();

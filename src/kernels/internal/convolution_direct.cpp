@@ -88,7 +88,7 @@ void pack_direct(const Primitives& simd, Team& team, const ConvolutionShape& sha
       const int64_t count = std::min(width, columns - column);
       const float* source = weights + (index / panels * columns + column) * depth;
       float* panel = packed + index * depth * width;
-      if (taps == 1) {
+      if (taps == 1 || channels == 1) {
         pack_panels(simd, {source, 1, depth}, depth, count, panel);
         continue;
       }

@@ -14,6 +14,18 @@ int64_t even_part(int64_t count, int64_t most) {
   return ceil_div(count, ceil_div(count, most));
 }
 
+void fill_panel(const Primitives& simd, MatrixView source, int64_t depth, int64_t width,
+                float* panel) {
+  if (source.column_stride == 1) {
+    simd.fill_panel(source.data, source.row_stride, depth, width, panel);
+    return;
+  }
+  if (width < simd.panel_width) {
+    std::fill_n(panel, depth * simd.panel_width, 0.0F);
+  }
+  copy_matrix(simd, source, depth, width, panel, simd.panel_width);
+}
+
 }  // namespace
 
 int64_t packed_floats(const Primitives& simd, int64_t depth, int64_t columns) {
@@ -35,18 +47,16 @@ void copy_matrix(const Primitives& simd, MatrixView matrix, int64_t depth, int64
 
 void pack_panels(const Primitives& simd, MatrixView matrix, int64_t depth, int64_t columns,
                  float* panels) {
-  for (int64_t column = 0; column < columns && depth > 0; column += simd.panel_width) {
+  constexpr int64_t kRowsBetweenChecks = 4096;
+  for (int64_t column = 0; column < columns; column += simd.panel_width) {
     const int64_t width = std::min<int64_t>(simd.panel_width, columns - column);
-    const MatrixView source = matrix.from(0, column);
-    float* panel = panels + column * depth;
-    if (source.column_stride == 1) {
-      simd.fill_panel(source.data, source.row_stride, depth, width, panel);
-      continue;
+    for (int64_t row = 0; row < depth; row += kRowsBetweenChecks) {
+      if (row > 0) {
+        check_cancelled();
+      }
+      fill_panel(simd, matrix.from(row, column), std::min(kRowsBetweenChecks, depth - row), width,
+                 panels + column * depth + row * simd.panel_width);
     }
-    if (width < simd.panel_width) {
-      std::fill_n(panel, depth * simd.panel_width, 0.0F);
-    }
-    copy_matrix(simd, source, depth, width, panel, simd.panel_width);
   }
 }
 

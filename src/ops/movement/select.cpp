@@ -18,30 +18,42 @@ constexpr ElementSet kComparable = kNumbers | kBools | kStrings;
 
 /// The positions of the elements that are not zero, false or the empty string.
 std::vector<int64_t> non_zero_positions(const Tensor& tensor) {
+  static constexpr size_t kPiece = 4096;
   std::vector<int64_t> positions;
   // A caller's bools may be any bytes, and the compiler would add one as it is to `next`.
-  const bool is_bool = tensor.element() == ElementType::kBool;
-  dispatch<kNumbers | kStrings>(
-      is_bool ? ElementType::kUint8 : tensor.element(), [&]<typename T>() {
-        const auto is_set = [](T value) {
-          if constexpr (std::is_same_v<T, StringElement>) {
-            return value.size != 0;
-          } else {
-            return value != T();
-          }
-        };
-        const std::span<const T> values(tensor.raw<T>(), tensor.size());
-        // Writing every position and keeping some needs no branch, but a place for one too many.
-        positions.resize(std::count_if(values.begin(), values.end(), is_set) + 1);
-        int64_t* next = positions.data();
-        Checkpoints checkpoints;
-        for (int64_t position = 0; position < std::ssize(values); ++position) {
-          checkpoints.pass();
-          *next = position;
-          next += is_set(values[position]) ? 1 : 0;
-        }
-      });
-  positions.pop_back();
+  const ElementType element =
+      tensor.element() == ElementType::kBool ? ElementType::kUint8 : tensor.element();
+  dispatch<kNumbers | kStrings>(element, [&]<typename T>() {
+    const auto is_set = [](T value) {
+      if constexpr (std::is_same_v<T, StringElement>) {
+        return value.size != 0;
+      } else {
+        return value != T();
+      }
+    };
+    const std::span<const T> values(tensor.raw<T>(), tensor.size());
+    const auto for_each_piece = [&](const auto& body) {
+      for (size_t first = 0; first < values.size(); first += kPiece) {
+        check_cancelled();
+        body(first, values.subspan(first, std::min(kPiece, values.size() - first)));
+      }
+    };
+    size_t count = 0;
+    for_each_piece([&](size_t /*first*/, std::span<const T> piece) {
+      count += std::count_if(piece.begin(), piece.end(), is_set);
+    });
+    positions.reserve(count + std::min(kPiece, values.size()));
+    // Writing every position and keeping some needs no branch, but room for all.
+    for_each_piece([&](size_t first, std::span<const T> piece) {
+      positions.resize(positions.size() + piece.size());
+      int64_t* next = positions.data() + positions.size() - piece.size();
+      for (size_t index = 0; index < piece.size(); ++index) {
+        *next = static_cast<int64_t>(first + index);
+        next += is_set(piece[index]) ? 1 : 0;
+      }
+      positions.resize(next - positions.data());
+    });
+  });
   return positions;
 }
 

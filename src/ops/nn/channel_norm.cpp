@@ -46,9 +46,11 @@ class ChannelNormalization : public Operator {
         static_cast<T>(parameter(node.input(2), channel) + (mean - moments.mean) * factor);
     const T* x = node.input(0).data<T>() + start;
     T* y = node.output(0).data<T>() + start;
-    for (int64_t index = 0; index < length; ++index) {
-      y[index] = (x[index] - mean) * scale + bias;
-    }
+    in_pieces(length, [=](int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        y[index] = (x[index] - mean) * scale + bias;
+      }
+    });
   }
 
  private:

@@ -83,9 +83,11 @@ class RowNormalization final : public Operator {
     const Moments moments =
         kCentres ? moments_of(x, length) : Moments{0, sum_of_squares(x, length) / length};
     const double factor = moments.inverse_deviation(epsilon_);
-    for (int64_t index = 0; index < length; ++index) {
-      y[index] = static_cast<T>((x[index] - moments.mean) * factor);
-    }
+    in_pieces(length, [=](int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        y[index] = static_cast<T>((x[index] - moments.mean) * factor);
+      }
+    });
     if (node.has_output(1)) {
       node.output(1).data<float>()[row] = static_cast<float>(moments.mean);
     }
@@ -97,9 +99,11 @@ class RowNormalization final : public Operator {
   template <typename T>
   static void scale_and_shift(T* y, int64_t length, const T* scale, int64_t scale_step,
                               const T* bias, int64_t bias_step) {
-    for (int64_t index = 0; index < length; ++index) {
-      y[index] *= scale[index * scale_step];
-    }
+    in_pieces(length, [=](int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        y[index] *= scale[index * scale_step];
+      }
+    });
     for (int64_t index = 0; bias != nullptr && index < length; ++index) {
       y[index] += bias[index * bias_step];
     }

@@ -7,6 +7,7 @@
 #include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/nn/image.h"
+#include "ops/nn/statistics.h"
 #include "ops/operator.h"
 #include "ops/reduce/strips.h"
 
@@ -100,9 +101,11 @@ class Lrn final : public Operator {
       }
     }
     const T factor = static_cast<T>(alpha_) / size_;
-    for (int64_t index = 0; index < size; ++index) {
-      y[index] = x[index] / std::pow(bias_ + factor * y[index], static_cast<T>(beta_));
-    }
+    in_pieces(size, [=, this](int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        y[index] = x[index] / std::pow(bias_ + factor * y[index], static_cast<T>(beta_));
+      }
+    });
   }
 
   int64_t size_;

@@ -1,10 +1,25 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
 
+#include "base/cancellation.h"
+
 namespace ferrule {
+
+/// Calls `body(begin, end)` on pieces that cover `count` items in order, and checks for
+/// cancellation between them.
+template <typename Body>
+void in_pieces(int64_t count, const Body& body) {
+  for (int64_t begin = 0; begin < count; begin += Checkpoints::kWorkBetweenChecks) {
+    if (begin > 0) {
+      check_cancelled();
+    }
+    body(begin, std::min(begin + Checkpoints::kWorkBetweenChecks, count));
+  }
+}
 
 /// The sum of `term(value)`, in float64. Separate partial sums let the compiler vectorise it.
 template <typename T, typename Term>
@@ -12,7 +27,9 @@ double sum_of(const T* values, int64_t count, const Term& term) {
   constexpr int64_t kLanes = 8;
   std::array<double, kLanes> lanes{};
   int64_t index = 0;
+  Checkpoints checkpoints;
   for (; index + kLanes <= count; index += kLanes) {
+    checkpoints.pass(kLanes);
 #pragma GCC unroll 8
     for (int64_t lane = 0; lane < kLanes; ++lane) {
       lanes[lane] += term(static_cast<double>(values[index + lane]));

@@ -78,7 +78,8 @@ class Leaders {
     int64_t position;
   };
 
-  explicit Leaders(size_t count) : count_(count) {}
+  /// Growing a large pile would copy it, with no chance to cancel.
+  explicit Leaders(size_t count) : count_(count) { pile_.reserve(2 * count + kLeastSlack); }
 
   void clear() {
     pile_.clear();
@@ -99,6 +100,8 @@ class Leaders {
   }
 
  private:
+  static constexpr size_t kLeastSlack = 32;
+
   struct RanksFirst {
     Checkpoints& checkpoints;
 
@@ -109,7 +112,6 @@ class Leaders {
   };
 
   void admit(Entry entry) {
-    constexpr size_t kLeastSlack = 32;
     pile_.push_back(entry);
     if (pile_.size() == 2 * count_ + kLeastSlack) {
       prune();

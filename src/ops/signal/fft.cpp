@@ -19,7 +19,7 @@ Complex times_minus_i(Complex z) {
 /// two that took a sine and a cosine.
 std::vector<Complex> roots_of_unity(int64_t n) {
   constexpr int64_t kStride = 32;
-  std::vector<Complex> roots(n);
+  std::vector<Complex> roots = zeroed(n);
   Checkpoints checkpoints;
   for (int64_t k = 0; k < n; ++k) {
     checkpoints.pass();
@@ -95,6 +95,16 @@ void split_signals(std::span<const Complex> roots, int64_t count, const Complex*
 
 }  // namespace
 
+std::vector<Complex> zeroed(int64_t count) {
+  std::vector<Complex> values;
+  values.reserve(count);
+  while (std::ssize(values) < count) {
+    check_cancelled();
+    values.resize(std::min(std::ssize(values) + Checkpoints::kWorkBetweenChecks, count));
+  }
+  return values;
+}
+
 Fft::Fft(int64_t length, bool is_real) : length_(length) {
   if (is_real && length % 2 == 0) {
     method_ = Method::kHalves;
@@ -115,15 +125,17 @@ Fft::Fft(int64_t length, bool is_real) : length_(length) {
 
   method_ = Method::kChirp;
   const std::vector<Complex> roots = roots_of_unity(2 * length);
-  filter_.resize(std::bit_ceil(static_cast<uint64_t>(2 * length - 1)));
+  filter_ = zeroed(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(2 * length - 1))));
   const double scale = 1 / static_cast<double>(filter_.size());
+  Checkpoints checkpoints;
   for (int64_t k = 0, square = 0; k < length; square = (square + 2 * k + 1) % (2 * length), ++k) {
+    checkpoints.pass();
     twiddles_.push_back(roots[square]);
     filter_[k] = roots[square].conjugate() * scale;
     filter_[(filter_.size() - k) % filter_.size()] = filter_[k];
   }
   inner_ = std::make_unique<Fft>(std::ssize(filter_));
-  std::vector<Complex> scratch(inner_->scratch_size());
+  std::vector<Complex> scratch = zeroed(inner_->scratch_size());
   inner_->transform(filter_, scratch);
 }
 

@@ -57,4 +57,7 @@ class Fft {
   std::unique_ptr<const Fft> inner_;
 };
 
+/// `count` zeros. Touching that much new memory can take long, so it checks for cancellation.
+std::vector<Complex> zeroed(int64_t count);
+
 }  // namespace ferrule

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/cancellation.h"
 #include "ops/builder.h"
 #include "ops/operator.h"
 #include "ops/signal/fft.h"
@@ -68,11 +69,13 @@ void transform_all(Team& team, int64_t count, int64_t length, bool is_real, Sign
                    SignalAccess store) {
   const Fft fft(length, is_real);
   team.for_range(count, length * 32, [&](int64_t begin, int64_t end) {
-    std::vector<Complex> memory(length + fft.scratch_size());
+    std::vector<Complex> memory = zeroed(length + fft.scratch_size());
     const std::span<Complex> values = std::span(memory).first(length);
     for (int64_t signal = begin; signal < end; ++signal) {
       load(signal, values);
+      check_cancelled();
       fft.transform(values, std::span(memory).subspan(length));
+      check_cancelled();
       store(signal, values);
     }
   });

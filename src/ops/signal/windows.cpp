@@ -64,10 +64,12 @@ class CosineWindow final : public Operator {
     const double step = 2 * std::numbers::pi / static_cast<double>(is_periodic_ ? size : size - 1);
     dispatch<kFloats>(element_, [&]<typename T>() {
       T* window = node.output(0).data<T>();
-      for (int64_t index = 0; index < size; ++index) {
-        const double x = static_cast<double>(index) * step;
-        window[index] = static_cast<T>(a_ - b_ * std::cos(x) + c_ * std::cos(2 * x));
-      }
+      node.team().for_range(size, 32, [&](int64_t begin, int64_t end) {
+        for (int64_t index = begin; index < end; ++index) {
+          const double x = static_cast<double>(index) * step;
+          window[index] = static_cast<T>(a_ - b_ * std::cos(x) + c_ * std::cos(2 * x));
+        }
+      });
     });
   }
 
