@@ -18,10 +18,10 @@ ferrule_provider(openvino ${sources})
 target_include_directories(ferrule_openvino SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(ferrule_openvino PRIVATE openvino::runtime openvino::threading fmt::fmt)
 
-set_target_properties(ferrule_openvino PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 if(SKBUILD)
-  # From ferrule/lib to the package that is installed beside it.
-  set_target_properties(ferrule_openvino PROPERTIES INSTALL_RPATH $ORIGIN/../../openvino/libs)
+  set(libraries $ORIGIN/../../openvino/libs) # From ferrule/lib to the package installed beside it.
 else()
-  set_target_properties(ferrule_openvino PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set(libraries "$<TARGET_FILE_DIR:openvino::runtime>;$<TARGET_FILE_DIR:TBB::tbb>")
 endif()
+set_target_properties(ferrule_openvino PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                                  INSTALL_RPATH "${libraries}")
