@@ -4,3 +4,6 @@ import sys
 # ONNX Runtime and OpenVINO's Python package otherwise report their use to their makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.modules["openvino_telemetry"] = None
+
+# NumPy's threads spin, which on a busy machine makes its small products many times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

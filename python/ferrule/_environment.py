@@ -167,7 +167,8 @@ def _forward_log(severity: int, message: str) -> None:
     if callback := settings.log_callback:
         callback(severity, "ferrule", "", "", message)
     else:
-        print(f"ferrule: {message}", file=sys.stderr)
+        level = ("debug", "info", "warning", "error")[severity]
+        print(f"ferrule: {level}: {message}", file=sys.stderr)
 
 
 def set_default_logger_severity(severity: int, /) -> None:

@@ -71,7 +71,10 @@ TEST(CppApi, FailuresAreExceptionsWithTheirCodes) {
   EXPECT_EQ(code_of([&] { x.data<int32_t>(); }), FERRULE_INVALID_ARGUMENT);
   EXPECT_EQ(code_of([&] { Value::tensor<float>({3}, {1, 2}); }), FERRULE_INVALID_ARGUMENT);
   EXPECT_EQ(code_of([&] { negation().run({{"z", x}}); }), FERRULE_INVALID_ARGUMENT);
-  EXPECT_EQ(code_of([&] { ferrule::SessionOptions().add_provider("absent"); }), FERRULE_NOT_FOUND);
+  EXPECT_EQ(code_of([&] {
+              ferrule::Session(ferrule::Environment(), ferrule::Source::from_path("absent.onnx"));
+            }),
+            FERRULE_NOT_FOUND);
 
   const ferrule::RunOptions options;
   options.set_cancelled(true);

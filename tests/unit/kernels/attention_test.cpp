@@ -56,8 +56,8 @@ HeadsView<T> random_layout(Dice& dice, T* data, int64_t heads, int64_t rows, int
                         : HeadsView<T>{data, heads * rows * columns, columns, heads * columns};
 }
 
-/// Rows of small values, of which a start, an end or all is masked out.
-std::vector<float> random_mask(Dice& dice, int64_t rows, int64_t keys) {
+/// Rows of small values, of which a start, an end or all is masked out. An end gets `penalty`.
+std::vector<float> random_mask(Dice& dice, int64_t rows, int64_t keys, float penalty) {
   std::vector<float> mask = dice.floats(rows * keys);
   for (int64_t row = 0; row < rows; ++row) {
     const auto first = mask.begin() + row * keys;
@@ -65,7 +65,7 @@ std::vector<float> random_mask(Dice& dice, int64_t rows, int64_t keys) {
     if (dice.one_in(2)) {
       std::fill(first, middle, dice.one_in(2) ? -INFINITY : -3.4e38F);
     } else if (middle != first) {
-      std::fill(middle, first + keys, -10000.0F);
+      std::fill(middle, first + keys, penalty);
     }
   }
   return mask;
@@ -102,8 +102,11 @@ TEST(Attention, MatchesTheDefinitionOnRandomShapesLayoutsAndMasks) {
     problem.value = random_layout<const float>(dice, value.data(), problem.key_heads, problem.keys,
                                                problem.value_size);
     const bool is_padding_mask = dice.one_in(2);
+    // A window may see only the masked end, and beside -10000 float32 keeps three digits of a
+    // score.
+    const float penalty = problem.causal && problem.window > 0 ? -INFINITY : -10000.0F;
     const Fenced mask(
-        random_mask(dice, is_padding_mask ? problem.batch : query_rows, problem.keys));
+        random_mask(dice, is_padding_mask ? problem.batch : query_rows, problem.keys, penalty));
     if (!dice.one_in(3)) {
       problem.mask = is_padding_mask ? HeadsView<const float>{mask.data(), problem.keys}
                                      : random_layout<const float>(dice, mask.data(), problem.heads,
