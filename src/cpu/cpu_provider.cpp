@@ -38,8 +38,10 @@ class CpuProvider final : public HostProvider {
   std::span<const std::string_view> fusions() const override {
     static constexpr auto kFusions = std::to_array<std::string_view>(
         {"Gelu", "HardSwish", "Swish", "GroupNormalization", "LayerNormalization",
-         "RMSNormalization", "ferrule.Attention"});
-    return kFusions;
+         "RMSNormalization", "ferrule.Attention", "ConvInteger", "MatMulInteger"});
+    // Without dot products, floats are quicker than exact integers.
+    return std::span(kFusions).first(kFusions.size() -
+                                     (kernels::active_kernels().has_dot_products() ? 0 : 2));
   }
 
  private:

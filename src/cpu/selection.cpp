@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "cpu/formulas.h"
 #include "cpu/steps/steps.h"
 #include "ops/operator.h"
 
@@ -27,7 +28,6 @@ constexpr auto kChainKernels = std::to_array<ChainKernel>({
     {"InstanceNormalization", group_norm_chain, group_norm_step},
     {"MatMul", linear_chain, linear_step},
     {"MatMulInteger", integer_chain, integer_step, kBytes},
-    {"QuantizeLinear", quantize_chain, quantize_step},
     {"com.microsoft.MatMulNBits", linear_chain, linear_step},
 });
 
@@ -40,7 +40,6 @@ struct NodeKernel {
 constexpr auto kNodeKernels = std::to_array<NodeKernel>({
     {"AveragePool", pool_step},
     {"Concat", parts_step},
-    {"DequantizeLinear", dequantize_step},
     {"DynamicQuantizeLinear", dynamic_quantize_step},
     {"GRU", recurrent_step, false},
     {"Gather", tied_gather_step},
@@ -72,10 +71,8 @@ Step step_for(const Compiler& compiler, const Node& node) {
       return std::move(*step);
     }
   }
-  MaybeStep step = has_first_output && node.spec->is(kElementwise)
-                       ? elementwise_step(compiler, node)
-                       : std::nullopt;
-  return step ? std::move(*step) : portable_step(node);
+  return has_first_output && node.spec->is(kElementwise) ? portable_elementwise_step(compiler, node)
+                                                         : portable_step(node);
 }
 
 }  // namespace
@@ -84,6 +81,7 @@ void select_tuned_steps(Compiler& compiler) {
   // A chain runs where its last node stands, since its residual may be made after its head.
   std::unordered_map<const Node*, std::pair<Chain, const ChainKernel*>> chains_by_end;
   Taken taken;
+  Formulas formulas(compiler);
   for (const Node* node : compiler.nodes()) {
     for (const ChainKernel& kernel : kChainKernels) {
       if (kernel.op != node->op || node->output(0) == nullptr ||
@@ -97,8 +95,15 @@ void select_tuned_steps(Compiler& compiler) {
     }
     if (const auto ending = chains_by_end.extract(node)) {
       const auto& [chain, kernel] = ending.mapped();
+      for (const Node* link : chain.nodes) {
+        formulas.finish_inputs_of(*link);
+      }
       compiler.add(kernel->step(compiler, chain));
-    } else if (!taken.contains(node)) {
+    } else if (taken.contains(node)) {
+      continue;
+    } else if (is_term(compiler, *node)) {
+      formulas.add(*node, taken);
+    } else {
       compiler.add(step_for(compiler, *node));
     }
   }

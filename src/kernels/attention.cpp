@@ -9,9 +9,9 @@ namespace ferrule::kernels {
 float weigh_scores(const Primitives& simd, const Attention& problem, const ScorePlace& place,
                    float* scores, int64_t count, SoftmaxState& state) {
   if (problem.softcap > 0) {
-    simd.combine(Arithmetic::kDivide, {scores}, {&problem.softcap, true}, count, scores);
+    simd.combine(Arithmetic::kDivide, {scores}, {&problem.softcap, true}, 1, count, scores);
     simd.activate({Activation::kTanh}, scores, count, scores);
-    simd.combine(Arithmetic::kMultiply, {scores}, {&problem.softcap, true}, count, scores);
+    simd.combine(Arithmetic::kMultiply, {scores}, {&problem.softcap, true}, 1, count, scores);
   }
   const float* mask = problem.mask.data != nullptr
                           ? problem.mask.row(place.batch, place.head, place.query) + place.key

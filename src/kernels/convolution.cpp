@@ -28,15 +28,15 @@ const ConvolutionSteps& steps_of(ConvolutionMethod method, const ConvolutionShap
 /// each take `points` products. The direct method has tiles of one output, and no transforms.
 double estimated_time(const Primitives& simd, const ConvolutionShape& shape, int64_t side,
                       int64_t points) {
-  // Reading a float from memory, and transforming a vector at one point.
-  constexpr double kWeightTime = 1.7;
+  // Reading a vector from memory, and transforming a vector at one point.
+  const double weight_time = std::min(1.7 * simd.lanes, 20.0);
   constexpr double kTransformTime = 12;
   const auto tiles = static_cast<double>(shape.batch * ceil_div(shape.height.output, side) *
                                          ceil_div(shape.width.output, side));
   const int64_t input_vectors = ceil_div(shape.input_channels, simd.lanes);
   const int64_t output_vectors = ceil_div(shape.output_channels, simd.lanes);
   const auto weight_vectors = static_cast<double>(points * shape.input_channels * output_vectors);
-  const double products = weight_vectors * std::max(tiles, kWeightTime * simd.lanes);
+  const double products = weight_vectors * std::max(tiles, weight_time);
   const auto transformed = static_cast<double>(points * (input_vectors + output_vectors));
   return products + (side > 1 ? kTransformTime * tiles * transformed : 0);
 }

@@ -18,6 +18,7 @@ enum class Arithmetic : uint8_t { kAdd, kSubtract, kMultiply, kDivide };
 struct Operand {
   const float* data = nullptr;
   bool is_scalar = false;
+  int64_t row_stride = 0;  ///< To the next run, where there are several.
 };
 
 /// output[i] = a[i] `operation` b[i] for `count` elements, exactly rounded. It runs on the calling

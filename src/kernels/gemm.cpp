@@ -69,8 +69,9 @@ void multiply_decoded(const Primitives& simd, const Gemm& problem, const OutputB
   }
 }
 
-void multiply_output_block(const Primitives& simd, const Gemm& problem, const Tiling& tiling,
+void multiply_output_block(const Kernels& kernels, const Gemm& problem, const Tiling& tiling,
                            int64_t index, const GemmSpace& space, int seat) {
+  const Primitives& simd = kernels.simd;
   const OutputBlock block = tiling.block(index);
   const GemmMethod method = method_of(problem);
   Product product = method == GemmMethod::kFloats
@@ -86,10 +87,11 @@ void multiply_output_block(const Primitives& simd, const Gemm& problem, const Ti
     case GemmMethod::kFloats:
       return multiply_matrix(simd, rows, problem.a_stride, problem.depth, product);
     case GemmMethod::kRoundedRows:
-      return simd.multiply_blocks(product, {.weights = *problem.blocks,
-                                            .column = block.column,
-                                            .groups = space.groups + block.row * space.row_groups,
-                                            .stride = space.row_groups});
+      return kernels.integers.multiply_blocks(
+          product, {.weights = *problem.blocks,
+                    .column = block.column,
+                    .groups = space.groups + block.row * space.row_groups,
+                    .stride = space.row_groups});
     case GemmMethod::kFewRows:
       return simd.multiply_blocks(product,
                                   {*problem.blocks, block.column, nullptr, rows, problem.a_stride});
@@ -150,7 +152,7 @@ void gemm(const Kernels& kernels, Team& team, std::span<const Gemm> problems, st
     for (; index >= tilings[which].blocks(); ++which) {
       index -= tilings[which].blocks();
     }
-    multiply_output_block(simd, problems[which], tilings[which], index, space, seat);
+    multiply_output_block(kernels, problems[which], tilings[which], index, space, seat);
   });
 }
 

@@ -7,66 +7,55 @@
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "base/processor.h"
 #include "base/system.h"
 #include "kernels/internal/primitives.h"
 
 namespace ferrule::kernels {
 
-// One for each copy of simd/primitives.cpp.
-namespace avx512 {
-extern const Primitives kPrimitives;
-}
-namespace avx2 {
-extern const Primitives kPrimitives;
-}
-namespace ssse3 {
-extern const Primitives kPrimitives;
-}
-namespace baseline {
-extern const Primitives kPrimitives;
-}
+// One for each copy of simd/primitives.cpp and of simd/integer_primitives.cpp.
+#define FERRULE_DECLARE_COPY(isa)                    \
+  namespace isa {                                    \
+  extern const Primitives kPrimitives;               \
+  extern const IntegerPrimitives kIntegerPrimitives; \
+  }
+FERRULE_DECLARE_COPY(avx512_vnni)
+FERRULE_DECLARE_COPY(avx512)
+FERRULE_DECLARE_COPY(avx2_vnni)
+FERRULE_DECLARE_COPY(avx2)
+FERRULE_DECLARE_COPY(ssse3)
+FERRULE_DECLARE_COPY(neon_dot)
+FERRULE_DECLARE_COPY(baseline)
 
 namespace {
 
+struct Compiled {
+  Kernels kernels;
+  bool Processor::*needs = nullptr;
+};
+
+constexpr Compiled kCompiled[] = {
 #if defined(__x86_64__) && !defined(FERRULE_ONE_INSTRUCTION_SET)
-
-// A processor that can run one of these can run those after it.
-constexpr Kernels kCompiled[] = {{"avx512", avx512::kPrimitives},
-                                 {"avx2", avx2::kPrimitives},
-                                 {"ssse3", ssse3::kPrimitives},
-                                 {"baseline", baseline::kPrimitives}};
-
-size_t first_supported() {
-  __builtin_cpu_init();
-  const bool has_ssse3 = __builtin_cpu_supports("ssse3");
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  if (has_avx2) {
-    return has_avx512 ? 0 : 1;
-  }
-  return has_ssse3 ? 2 : 3;
-}
-
-#else
-
+    {{"avx512-vnni", avx512::kPrimitives, avx512_vnni::kIntegerPrimitives},
+     &Processor::avx512_vnni},
+    {{"avx512", avx512::kPrimitives, avx512::kIntegerPrimitives}, &Processor::avx512},
+    {{"avx2-vnni", avx2::kPrimitives, avx2_vnni::kIntegerPrimitives}, &Processor::avx2_vnni},
+    {{"avx2", avx2::kPrimitives, avx2::kIntegerPrimitives}, &Processor::avx2},
+    {{"ssse3", ssse3::kPrimitives, ssse3::kIntegerPrimitives}, &Processor::ssse3},
+#elif defined(__aarch64__) && !defined(FERRULE_ONE_INSTRUCTION_SET)
+    {{"neon-dot", baseline::kPrimitives, neon_dot::kIntegerPrimitives}, &Processor::neon_dot},
+#endif
 #if defined(__aarch64__)
-constexpr Kernels kCompiled[] = {{"neon", baseline::kPrimitives}};
+    {{"neon", baseline::kPrimitives, baseline::kIntegerPrimitives}},
 #else
-constexpr Kernels kCompiled[] = {{"baseline", baseline::kPrimitives}};
+    {{"baseline", baseline::kPrimitives, baseline::kIntegerPrimitives}},
 #endif
-
-size_t first_supported() {
-  return 0;
-}
-
-#endif
+};
 
 const Kernels& choose_kernels() {
   const auto forced = environment_variable("FERRULE_ISA");
   try {
-    return forced ? kernels_named(*forced) : available_kernels().front();
+    return forced ? kernels_named(*forced) : available_kernels().front().get();
   } catch (const Error& error) {
     throw error.within("FERRULE_ISA");
   }
@@ -74,8 +63,19 @@ const Kernels& choose_kernels() {
 
 }  // namespace
 
-std::span<const Kernels> available_kernels() {
-  return std::span(kCompiled).subspan(first_supported());
+bool Kernels::has_dot_products() const {
+  return integers.codes_in_word == 4;
+}
+
+std::vector<std::reference_wrapper<const Kernels>> available_kernels() {
+  const Processor processor = this_processor();
+  std::vector<std::reference_wrapper<const Kernels>> available;
+  for (const Compiled& compiled : kCompiled) {
+    if (compiled.needs == nullptr || processor.*compiled.needs) {
+      available.emplace_back(compiled.kernels);
+    }
+  }
+  return available;
 }
 
 const Kernels& kernels_named(std::string_view name) {
@@ -90,7 +90,7 @@ const Kernels& kernels_named(std::string_view name) {
     }
     choices.emplace_back(kernels.name);
   }
-  if (std::any_of(std::begin(kCompiled), std::end(kCompiled), has_name)) {
+  if (std::ranges::any_of(kCompiled, has_name, &Compiled::kernels)) {
     refuse("this processor cannot run the instruction set \"{}\"; it can run {}", name,
            quoted_list(choices));
   }

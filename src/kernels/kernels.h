@@ -1,7 +1,8 @@
 #pragma once
 
-#include <span>
+#include <functional>
 #include <string_view>
+#include <vector>
 
 // Kernels over plain pointers and sizes. What holds for all of them:
 //
@@ -15,16 +16,22 @@
 namespace ferrule::kernels {
 
 struct Primitives;
+struct IntegerPrimitives;
 
 /// The kernels as compiled for one instruction set.
 struct Kernels {
   std::string_view name;
   const Primitives& simd;
+  const IntegerPrimitives& integers;
+
+  /// Whether one instruction sums the products of four bytes, which then far outrun floats.
+  bool has_dot_products() const;
 };
 
-/// The instruction sets that this machine can run, fastest first: some tail of "avx512", "avx2",
-/// "ssse3" and "baseline" on x86-64, and "neon" on aarch64.
-std::span<const Kernels> available_kernels();
+/// The instruction sets that this machine can run, fastest first. On x86-64 they are among
+/// "avx512-vnni", "avx512", "avx2-vnni", "avx2", "ssse3" and "baseline", and on aarch64 "neon-dot"
+/// and "neon".
+std::vector<std::reference_wrapper<const Kernels>> available_kernels();
 
 /// The instruction set of that name, in any letter case. Throws if this machine cannot run it.
 const Kernels& kernels_named(std::string_view name);

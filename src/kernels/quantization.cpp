@@ -33,13 +33,6 @@ void dequantize(const Kernels& kernels, Team& team, const Quantization& quantiza
   });
 }
 
-void quantize_and_back(const Kernels& kernels, Team& team, const Quantization& there,
-                       const Quantization& back, const float* input, int64_t count, float* output) {
-  for_each_run(team, count, [&](int64_t first, int64_t length) {
-    kernels.simd.quantize_and_back(there, back, input + first, length, output + first);
-  });
-}
-
 Quantization covering_quantization(const Kernels& kernels, Team& team, const float* input,
                                    int64_t count) {
   constexpr int64_t kMostParts = 32;

@@ -22,10 +22,6 @@ void quantize(const Kernels& kernels, Team& team, const Quantization& quantizati
 void dequantize(const Kernels& kernels, Team& team, const Quantization& quantization,
                 const uint8_t* input, int64_t count, float* output);
 
-/// `quantize` and then `dequantize`, in one pass. The output may be the input.
-void quantize_and_back(const Kernels& kernels, Team& team, const Quantization& there,
-                       const Quantization& back, const float* input, int64_t count, float* output);
-
 /// The uint8 quantisation that just covers the elements and zero. If all are zero its scale is 1,
 /// and if one is NaN so is its scale.
 Quantization covering_quantization(const Kernels& kernels, Team& team, const float* input,

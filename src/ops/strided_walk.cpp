@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/merge_axes.h"
+
 namespace ferrule {
 
 StridedWalk::StridedWalk(const Shape& shape, std::initializer_list<Shape> strides) {
@@ -20,27 +22,9 @@ StridedWalk StridedWalk::broadcasting(const Tensor& output,
 }
 
 void StridedWalk::merge(const Shape& shape, std::span<const Shape> strides) {
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) {
-      continue;
-    }
-    bool continues_previous = !shape_.empty();
-    for (size_t operand = 0; continues_previous && operand < strides.size(); ++operand) {
-      continues_previous = strides_[operand].back() == strides[operand][axis] * shape[axis];
-    }
-    if (!continues_previous) {
-      shape_.push_back(1);
-    }
-    shape_.back() *= shape[axis];
-    for (size_t operand = 0; operand < kMostOperands; ++operand) {
-      strides_[operand].resize(shape_.size());
-      strides_[operand].back() = operand < strides.size() ? strides[operand][axis] : 0;
-    }
-  }
-  if (shape_.empty()) {
-    shape_ = {1};
-    strides_.fill({0});
-  }
+  strides_.fill(Shape(shape.size()));
+  std::ranges::copy(strides, strides_.begin());
+  shape_ = merge_axes(shape, strides_, 1);
 }
 
 void StridedWalk::for_each_run(Team& team, int64_t cost, FunctionRef<void(const Run&)> body) const {

@@ -14,7 +14,7 @@ namespace {
 std::vector<Rule> all_rules(bool with_fusions) {
   constexpr std::array kCleanUp = {identity_rules, convolution_rules};
   constexpr std::array kFusions = {activation_fusions, norm_fusions, group_norm_fusions,
-                                   attention_fusions};
+                                   attention_fusions, integer_product_fusions};
   std::vector<Rule> rules;
   for (const auto table : kCleanUp) {
     std::ranges::copy(table(), std::back_inserter(rules));
@@ -23,6 +23,14 @@ std::vector<Rule> all_rules(bool with_fusions) {
     std::ranges::copy(table(), std::back_inserter(rules));
   }
   return rules;
+}
+
+bool dequantizes(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node& node) {
+    return node.op == "DequantizeLinear" || std::ranges::any_of(node.bodies, [](const Body& body) {
+             return dequantizes(*body.graph);
+           });
+  });
 }
 
 }  // namespace
@@ -50,6 +58,9 @@ void Optimizer::fuse(Graph& graph, Fusions fusions) {
 
 void Optimizer::finish_for_host(Graph& graph, Fusions fusions) {
   widen_narrow_floats(graph);
+  if (dequantizes(graph)) {
+    fuse(graph, fusions);  // Some fusions need to see the codes of weights.
+  }
   folder_.allow_dequantizing();
   rewrite_with(graph, level_ == Optimization::kAll, fusions);
 }

@@ -30,6 +30,7 @@ Rules activation_fusions();
 Rules norm_fusions();
 Rules group_norm_fusions();
 Rules attention_fusions();
+Rules integer_product_fusions();
 
 /// Folds constants, applies the rules, merges equal nodes and removes unused ones, in bodies too,
 /// until nothing changes. It keeps to the nodes' zones, and to what the journal permits.

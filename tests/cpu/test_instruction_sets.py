@@ -26,8 +26,7 @@ TUNED_KERNELS = {
     "softmax",
     "norm",
     "group norm",
-    "activation",
-    "arithmetic",
+    "formula",
     "attention",
     "to channels last",
     "to channels first",
@@ -35,13 +34,15 @@ TUNED_KERNELS = {
 
 
 def instruction_sets():
-    if platform.machine() == "aarch64":
-        return ["neon"]
     flags = set(Path("/proc/cpuinfo").read_text().split())
+    if platform.machine() == "aarch64":
+        return ["neon", "neon-dot"] if "asimddp" in flags else ["neon"]
     needs = {
         "baseline": set(),
         "ssse3": {"ssse3"},
         "avx2": {"avx2", "fma", "f16c", "bmi2"},
+        "avx2-vnni": {"avx2", "avx_vnni"},
+        "avx512-vnni": {"avx512vl", "avx512_vnni"},
         "avx512": {"avx512f", "avx512vl", "avx512dq", "avx512bw"},
     }
     return [name for name, needed in needs.items() if needed <= flags]

@@ -57,7 +57,7 @@ def test_a_dynamically_quantised_layer_is_one_product(random, dtype, channels):
         "bias": reals(random, 37),
     }
     kernels = kernels_of(dynamic("MatMulInteger"), feeds, constants)
-    assert kernels == ["quantize", "arithmetic", "integer product"]
+    assert kernels == ["quantize", "formula", "integer product"]
 
 
 @pytest.mark.parametrize(("groups", "image"), [(1, (7, 6)), (2, (7, 6)), (6, (7, 6)), (1, (30,))])
@@ -71,7 +71,7 @@ def test_a_dynamically_quantised_convolution_is_one_step(random, groups, image):
         "bias": reals(random, 1, 6, *ones),
     }
     kernels = kernels_of(dynamic("ConvInteger", group=groups, pads=ones * 2), feeds, constants)
-    assert kernels == ["quantize", "arithmetic", "integer convolution"]
+    assert kernels == ["quantize", "formula", "integer convolution"]
 
 
 @pytest.mark.parametrize("operand", ["w_scale", "bias"])
@@ -102,7 +102,7 @@ def test_a_statically_quantised_network_stays_channels_last(random, dtype):
         "b": random.integers(-9999, 9999, 21, np.int32),
     }
     feeds = {"x": reals(random, 2, 3, 12, 11)}
-    expected = ["quantize", "integer convolution", "pool", "dequantize", "quantize and back"]
+    expected = ["formula", "integer convolution", "pool", "formula"]
     assert kernels_of(nodes, feeds, constants) == expected
     _, steps = steps_of(make_model(nodes, feeds, constants=constants), feeds)
     assert sum(kernel.startswith("to channels") for _, kernel in steps) == 2

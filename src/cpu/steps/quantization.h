@@ -21,6 +21,9 @@ inline bool is_bytes(const Value* value) {
 /// Whether the node is a QuantizeLinear from float32 to bytes, with one scale for all.
 bool quantizes_to_bytes(const Node* node);
 
+/// Whether it is a DequantizeLinear that goes the other way.
+bool dequantizes_bytes(const Node* node);
+
 /// A zero point among a step's inputs, or 0 if it is left out.
 inline int32_t zero_point_at(const Call& call, size_t index, bool is_signed) {
   if (call.inputs[index] == nullptr) {

@@ -43,15 +43,21 @@ std::optional<Chain> group_norm_chain(const Compiler& compiler, const Node& node
 Step group_norm_step(const Compiler& compiler, const Chain& chain);
 std::optional<Chain> integer_chain(const Compiler& compiler, const Node& node, Taken& taken);
 Step integer_step(const Compiler& compiler, const Chain& chain);
-std::optional<Chain> quantize_chain(const Compiler& compiler, const Node& node, Taken& taken);
-Step quantize_step(const Compiler& compiler, const Chain& chain);
+
+/// Whether the node can be part of a formula, and then how many of its first inputs are operands.
+bool is_term(const Compiler& compiler, const Node& node);
+size_t operand_count(const Node& term);
+
+/// For terms of one shape, each of which only a later one reads.
+Step formula_step(const Compiler& compiler, const std::vector<const Node*>& tree);
+
+/// For any other element-wise node.
+Step portable_elementwise_step(const Compiler& compiler, const Node& node);
 
 MaybeStep attention_step(const Compiler& compiler, const Node& node);
 MaybeStep block_gather_step(const Compiler& compiler, const Node& node);
 MaybeStep border_step(const Compiler& compiler, const Node& node);
-MaybeStep dequantize_step(const Compiler& compiler, const Node& node);
 MaybeStep dynamic_quantize_step(const Compiler& compiler, const Node& node);
-MaybeStep elementwise_step(const Compiler& compiler, const Node& node);
 MaybeStep global_pool_step(const Compiler& compiler, const Node& node);
 MaybeStep matmul_step(const Compiler& compiler, const Node& node);
 MaybeStep norm_step(const Compiler& compiler, const Node& node);

@@ -81,7 +81,7 @@ class QueryBlock {
   float* output(int64_t query) const { return problem_.output.row(batch_, head_, query); }
 
   void scale_output(int64_t query, float factor) const {
-    simd_.combine(Arithmetic::kMultiply, {output(query)}, {&factor, true}, problem_.value_size,
+    simd_.combine(Arithmetic::kMultiply, {output(query)}, {&factor, true}, 1, problem_.value_size,
                   output(query));
   }
 

@@ -1,5 +1,5 @@
 // A convolution as a product: a row for each output pixel, and in it a segment for each tap, which
-// points at that tap's input pixel or at zeros. Nothing is copied, unless the input is staged.
+// points at that tap's input pixel or at padding. Nothing is copied, unless the input is staged.
 
 #include <algorithm>
 
@@ -47,7 +47,7 @@ struct Reading {
 
 struct Scratch {
   float* staged;
-  float* zeros;
+  float* padding;
   int64_t table_size;
   const float** tables;  // One for each seat.
   size_t bytes;
@@ -58,7 +58,7 @@ struct Scratch {
     ScratchLayout layout(memory);
     staged = layout.take<float>(
         reading.is_staged ? input_rows * reading.width.input * shape.input_channels : 0);
-    zeros = layout.take<float>(reading.segment_depth * shape.groups);
+    padding = layout.take<float>(reading.segment_depth * shape.groups);
     table_size = round_up(reading.segments * std::min(pixels, kMostRows), kAlignment);
     tables = layout.take<const float*>(table_size * threads);
     bytes = layout.bytes();
@@ -109,7 +109,7 @@ size_t direct_scratch_bytes(const Primitives& /*simd*/, const ConvolutionShape& 
 }
 
 void stage(const Primitives& simd, Team& team, const Convolution& problem, int64_t staged_width,
-           float* staged) {
+           float padding, float* staged) {
   const ConvolutionShape& shape = problem.shape;
   const int64_t channels = shape.input_channels;
   const int64_t height = shape.height.input;
@@ -119,21 +119,21 @@ void stage(const Primitives& simd, Team& team, const Convolution& problem, int64
   const int64_t copied = std::min(width - skipped, staged_width - left);
   team.for_range(shape.batch * height, staged_width * channels, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
-      float* target = std::fill_n(staged + row * staged_width * channels, left * channels, 0.0F);
+      float* target = std::fill_n(staged + row * staged_width * channels, left * channels, padding);
       if (shape.planar_input) {
         const int64_t first = (row / height * channels * height + row % height) * width + skipped;
         simd.transpose(problem.input + first, height * width, channels, copied, target, channels);
       } else {
         std::copy_n(problem.input + (row * width + skipped) * channels, copied * channels, target);
       }
-      std::fill_n(target + copied * channels, (staged_width - left - copied) * channels, 0.0F);
+      std::fill_n(target + copied * channels, (staged_width - left - copied) * channels, padding);
     }
   });
 }
 
 /// Fills `table`, which is [segments, block.rows], one run of pixels in an output row at a time.
 void point_at_taps(const ConvolutionShape& shape, const WindowAxis width, const float* input,
-                   const float* zeros, const OutputBlock& block, const float** table) {
+                   const float* padding, const OutputBlock& block, const float** table) {
   const WindowAxis height = shape.height;
   const int64_t channels = shape.input_channels;
   int64_t x = block.row % width.output;
@@ -150,7 +150,7 @@ void point_at_taps(const ConvolutionShape& shape, const WindowAxis width, const 
           const int64_t place = width.position(x + pixel, tap_x);
           pointers[pixel] = has_row && width.contains(place)
                                 ? input + ((image_top + y) * width.input + place) * channels
-                                : zeros;
+                                : padding;
         }
       }
     }
@@ -160,26 +160,26 @@ void point_at_taps(const ConvolutionShape& shape, const WindowAxis width, const 
 
 void run_direct(const Primitives& simd, Team& team, const Convolution& problem,
                 std::byte* scratch) {
-  for_each_direct_product(simd, team, problem, scratch,
+  for_each_direct_product(simd, team, problem, 0, scratch,
                           [&](Product product, int64_t pixel, int64_t channel, int /*seat*/) {
                             product.c = problem.output + pixel * problem.output_stride + channel;
                             product.c_stride = problem.output_stride;
                             product.epilogue = epilogue_from(problem.epilogue, pixel, channel);
-                            multiply_in_slices(simd, product);
+                            multiply_in_slices(simd, simd.multiply, product);
                           });
 }
 
 }  // namespace
 
 void for_each_direct_product(const Primitives& simd, Team& team, const Convolution& problem,
-                             std::byte* memory,
+                             float padding, std::byte* memory,
                              FunctionRef<void(Product, int64_t, int64_t, int)> multiply) {
   const ConvolutionShape& shape = problem.shape;
   const Reading reading(shape);
   const Scratch scratch(shape, reading, team.size(), memory);
-  std::fill_n(scratch.zeros, reading.segment_depth * shape.groups, 0.0F);
+  std::fill_n(scratch.padding, reading.segment_depth * shape.groups, padding);
   if (reading.is_staged) {
-    stage(simd, team, problem, reading.width.input, scratch.staged);
+    stage(simd, team, problem, reading.width.input, padding, scratch.staged);
   }
   const float* input = reading.is_staged ? scratch.staged : problem.input;
 
@@ -193,7 +193,7 @@ void for_each_direct_product(const Primitives& simd, Team& team, const Convoluti
   team.for_each(tiling.blocks(), [&](int64_t index, int seat) {
     const OutputBlock block = tiling.block(index);
     const float** table = scratch.tables + seat * scratch.table_size;
-    point_at_taps(shape, reading.width, input, scratch.zeros, block, table);
+    point_at_taps(shape, reading.width, input, scratch.padding, block, table);
 
     Product product =
         together > 1 ? Product{block.rows, block.columns} : tiling.product(index, problem.weights);

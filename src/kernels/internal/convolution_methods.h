@@ -23,7 +23,7 @@ struct ConvolutionSteps {
 /// each block of the output, which starts at that pixel and channel. The product lacks c and the
 /// epilogue.
 void for_each_direct_product(const Primitives& simd, Team& team, const Convolution& problem,
-                             std::byte* memory,
+                             float padding, std::byte* memory,
                              FunctionRef<void(Product, int64_t, int64_t, int)> multiply);
 
 extern const ConvolutionSteps kDirectSteps;

@@ -48,14 +48,12 @@ struct Product {
   int64_t c_stride = 0;
   float alpha = 1;
   Epilogue epilogue;  ///< With its residual stride spelled out.
-  /// Each element of a and b is a pair of int16 in the guise of a float, and a multiplication sums
-  /// two products. Then c and the residual are int32, and there is no alpha, bias or activation.
-  bool is_paired = false;
 };
 
-/// Dense int32 sums in the guise of floats, which may be overwritten, and where their results go.
+/// Int32 sums in the guise of floats, which may be overwritten, and where their results go.
 struct SumBlock {
   float* sums = nullptr;
+  int64_t stride = 0;
   int64_t rows = 0;
   int64_t columns = 0;
   void* output = nullptr;
@@ -120,7 +118,7 @@ struct Primitives {
 
   /// Rounds a row to as many groups as cover it.
   void (*round_to_bytes)(const float* input, int64_t count, ByteGroup* groups);
-  /// Rows that are not rounded are decoded for anew in each tile, so there should be few.
+  /// For rows that are not rounded. Each tile decodes the weights anew, so there should be few.
   void (*multiply_blocks)(const Product& product, const BlockOperands& operands);
   /// Decodes the panel that starts at `column`, to the end of its last block.
   void (*decode_panel)(const BlockWeights& weights, int64_t column, float* panel);
@@ -146,7 +144,9 @@ struct Primitives {
                           float* output);
 
   void (*activate)(const Activation& activation, const float* input, int64_t count, float* output);
-  void (*combine)(Arithmetic operation, Operand a, Operand b, int64_t count, float* output);
+  /// The output is dense [rows, columns].
+  void (*combine)(Arithmetic operation, Operand a, Operand b, int64_t rows, int64_t columns,
+                  float* output);
 
   void (*quantize)(const Quantization& quantization, const float* input, int64_t count,
                    uint8_t* output);
@@ -170,6 +170,39 @@ struct Primitives {
   /// Layer norm if `centre`, and otherwise RMS norm.
   void (*normalize)(const float* input, int64_t count, bool centre, float epsilon,
                     const float* scale, const float* bias, float* output);
+};
+
+/// Reads codes less their zero point. Flipping the top bit of an int8 adds 128 and makes a uint8.
+struct Centring {
+  uint8_t flip;
+  int16_t zero;
+
+  Centring(bool is_signed, uint8_t zero_code)
+      : flip(is_signed ? 0x80 : 0), zero(static_cast<int16_t>(zero_code ^ flip)) {}
+
+  int16_t operator()(uint8_t code) const { return static_cast<int16_t>((code ^ flip) - zero); }
+};
+
+/// The products of integers. Only they gain by dot product instructions, so only they are compiled
+/// once more for those. Their panels are those of `Primitives`.
+///
+/// A word is as wide as a float, and in that guise goes through a `Product`. With dot products it
+/// holds four codes: of a, uint8 less `input_bias`, and of b, int8. Otherwise it holds two int16,
+/// which are codes less their zero point.
+struct IntegerPrimitives {
+  int codes_in_word;
+  uint8_t input_bias;
+
+  /// Writes codes as the words of a hold them.
+  void (*prepare_codes)(const uint8_t* codes, int64_t count, Centring centring, void* words);
+  /// Gives int32 sums, in whole vectors. There is no epilogue, but that a residual stands for c.
+  void (*multiply)(const Product& product);
+  /// Takes from each sum of four-code words its column's zero point times the sum of its row, each
+  /// code of which counts less `input_zero`.
+  void (*take_weight_zeros)(const Product& product, const int32_t* weight_zeros,
+                            int32_t input_zero);
+  /// For rows that are rounded.
+  void (*multiply_blocks)(const Product& product, const BlockOperands& operands);
 };
 
 }  // namespace ferrule::kernels

@@ -77,10 +77,11 @@ Epilogue epilogue_from(Epilogue epilogue, int64_t row, int64_t column) {
   return epilogue;
 }
 
-void multiply_in_slices(const Primitives& simd, const Product& product) {
+void multiply_in_slices(const Primitives& simd, void (*multiply)(const Product&),
+                        const Product& product) {
   const RowTable& a = product.a;
   if (a.segments * a.depth <= simd.panel_depth) {
-    simd.multiply(product);
+    multiply(product);
     return;
   }
   // A slice is part of one segment, or several whole ones.
@@ -101,7 +102,7 @@ void multiply_in_slices(const Primitives& simd, const Product& product) {
           segment + slice_segments >= a.segments && offset + slice_depth >= a.depth;
       slice.upcoming = is_last ? product.upcoming : next;
       slice.epilogue.activation = is_last ? product.epilogue.activation : Activation{};
-      simd.multiply(slice);
+      multiply(slice);
       checkpoints.pass(slice.a.segments * slice.a.depth);
       slice.b = next;
       slice.epilogue = {.residual = product.c, .residual_stride = product.c_stride};
@@ -116,7 +117,7 @@ void multiply_matrix(const Primitives& simd, const float* a, int64_t a_stride, i
     pointers[row] = a + row * a_stride;
   }
   product.a = {.pointers = pointers.data(), .depth = depth};
-  multiply_in_slices(simd, product);
+  multiply_in_slices(simd, simd.multiply, product);
 }
 
 }  // namespace ferrule::kernels

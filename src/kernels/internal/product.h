@@ -30,9 +30,10 @@ Epilogue with_stride(Epilogue epilogue, int64_t dense_stride);
 /// The epilogue of the part of an output that starts at the given element.
 Epilogue epilogue_from(Epilogue epilogue, int64_t row, int64_t column);
 
-/// Like `Primitives::multiply`, but takes a deep product in slices that suit the cache. The slices
-/// follow from the depth alone.
-void multiply_in_slices(const Primitives& simd, const Product& product);
+/// Has `multiply` take a deep product in slices that suit the cache. The slices follow from the
+/// depth alone.
+void multiply_in_slices(const Primitives& simd, void (*multiply)(const Product&),
+                        const Product& product);
 
 /// `multiply_in_slices` with the plain matrix `a`, of up to kMostRows rows, as the left operand.
 void multiply_matrix(const Primitives& simd, const float* a, int64_t a_stride, int64_t depth,

@@ -111,115 +111,47 @@ inline void decode_panel(const BlockWeights& weights, int64_t column, float* pan
   (weights.shape.bits == 4 ? decode_panel_of<4> : decode_panel_of<8>)(weights, column, panel);
 }
 
-template <int kBits, int kRows>
-HWY_INLINE void sum_floats(const BlockPanel<kBits>& panel, const float* rows, int64_t stride,
-                           Sums<kRows, kPanelVectors>& sums) {
-  // The sums of one row would wait for each other, so every other step goes to a second set.
-  Sums<kRows, kPanelVectors> second;
-  panel.decode([&](int64_t step, int index, const Vector* weights) FERRULE_LAMBDA {
-    (kRows == 1 && index % 2 == 1 ? second : sums)
-        .for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
-          sum = hn::MulAdd(splat(rows[row * stride + step]), weights[v], sum);
-        });
-  });
-  if constexpr (kRows == 1) {
-    sums.for_each([&](Vector& sum, int row, int v)
-                      FERRULE_LAMBDA { sum = hn::Add(sum, second.at[row][v]); });
-  }
-}
-
-/// The products of a group with 32 half bytes of each column, in two int16 for each. They cannot
-/// overflow: 16 x 15 x 127 is 30,480. Of 8-bit codes it takes the halves at `shift`.
-///
-/// With 16 registers, 4 rows x 2 vectors: 8 sums, 2 of codes, a mask, a broadcast and a product.
-template <int kBits, int kRows>
-HWY_INLINE Sums<kRows, kPanelVectors> sum_half_bytes(const float* words, int shift,
-                                                     const ByteGroup* group, int64_t stride) {
-  Sums<kRows, kPanelVectors> sums;
-  FERRULE_UNROLL
-  for (int64_t quad = 0; quad < ByteGroup::kSize / 4; ++quad) {
-    const float* word = words + (kBits == 4 ? quad / 2 : quad) * kPanelWidth;
-    Vector codes[kPanelVectors];
-    FERRULE_UNROLL
-    for (int64_t v = 0; v < kPanelVectors; ++v) {
-      const int distance = kBits == 4 ? static_cast<int>(quad % 2 * 4) : shift;
-      codes[v] = keep_bits(shift_right(load(word + v * kLanes), distance), 0x0F0F0F0F);
-    }
-    sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
-      sum = add_byte_products(codes[v], splat_word(group[row * stride].codes + 4 * quad), sum);
+/// Rows as they are, times weights that are decoded in registers.
+struct FloatRows {
+  template <int kBits, int kRows>
+  static HWY_INLINE void sum(const BlockPanel<kBits>& panel, const BlockOperands& operands,
+                             int64_t first, Sums<kRows, kPanelVectors>& sums) {
+    const int64_t stride = operands.stride;
+    const float* rows = operands.rows + first * stride;
+    // The sums of one row would wait for each other, so every other step goes to a second set.
+    Sums<kRows, kPanelVectors> second;
+    panel.decode([&](int64_t step, int index, const Vector* weights) FERRULE_LAMBDA {
+      (kRows == 1 && index % 2 == 1 ? second : sums)
+          .for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
+            sum = hn::MulAdd(splat(rows[row * stride + step]), weights[v], sum);
+          });
     });
-  }
-  return sums;
-}
-
-/// An 8-bit code is taken as two of 4 bits, since whole bytes would overflow the 16-bit sums.
-template <int kBits, int kRows>
-HWY_INLINE void sum_bytes(const BlockPanel<kBits>& panel, const ByteGroup* groups, int64_t stride,
-                          Sums<kRows, kPanelVectors>& sums) {
-  constexpr int kGroupWords = kBits * ByteGroup::kSize / 32;
-  const int to_block =
-      std::countr_zero(static_cast<uint64_t>(panel.shape.block / ByteGroup::kSize));
-  const int64_t count = ceil_div(panel.shape.depth, ByteGroup::kSize);
-  const float* words = panel.codes;
-  for (int64_t index = 0; index < count; ++index, words += int64_t{kGroupWords} * kPanelWidth) {
-    BlockPanel<kBits>::template prefetch_words<kGroupWords>(words);
-    const ByteGroup* group = groups + index;
-    const int64_t block = index >> to_block;
-    const auto high = sum_half_bytes<kBits, kRows>(words, 4, group, stride);
-    Vector scales[kPanelVectors];
-    FERRULE_UNROLL
-    for (int v = 0; v < kPanelVectors; ++v) {
-      scales[v] = panel.scales.at(block, v);
-    }
-    sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
-      const ByteGroup& own = group[row * stride];
-      const Vector centred =
-          hn::MulAdd(sum_of_pair(high.at[row][v]), splat(own.scale), splat(own.offset));
-      sum = hn::MulAdd(centred, kBits == 8 ? hn::Mul(scales[v], splat(16)) : scales[v], sum);
-    });
-    if constexpr (kBits == 8) {
-      const auto low = sum_half_bytes<kBits, kRows>(words, 0, group, stride);
-      sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
-        const Vector rest = hn::Mul(sum_of_pair(low.at[row][v]), splat(group[row * stride].scale));
-        sum = hn::MulAdd(rest, scales[v], sum);
-      });
-    }
-    if (panel.zeros) {
-      FERRULE_UNROLL
-      for (int v = 0; v < kPanelVectors; ++v) {
-        const Vector excess = hn::Sub(panel.zeros.at(block, v), splat(BlockPanel<kBits>::kMiddle));
-        scales[v] = hn::Mul(scales[v], hn::Mul(excess, splat(1.0F / 8)));
-      }
-      sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
-        sum = hn::MulAdd(splat(group[row * stride].offset), scales[v], sum);
-      });
+    if constexpr (kRows == 1) {
+      sums.for_each([&](Vector& sum, int row, int v)
+                        FERRULE_LAMBDA { sum = hn::Add(sum, second.at[row][v]); });
     }
   }
-}
+};
 
 /// Computes the walk's next tile, which starts at `row`.
-template <int kBits, int kRows>
+template <typename Rows, int kBits, int kRows>
 HWY_NOINLINE void multiply_block_tile(Walk& walk, const BlockOperands& operands,
                                       const BlockPanel<kBits>& panel, int64_t row) {
   const Product& product = walk.product;
   Sums<kRows, kPanelVectors> sums;
-  if (operands.groups != nullptr) {
-    sum_bytes(panel, operands.groups + row * operands.stride, operands.stride, sums);
-  } else {
-    sum_floats(panel, operands.rows + row * operands.stride, operands.stride, sums);
-  }
-  finish_tile(walk, sums);
-  walk.activation.second_pass(walk.output, product.c_stride, kRows, walk.columns);
+  Rows::sum(panel, operands, row, sums);
+  FloatElements::finish(walk, sums);
   walk.output += kRows * product.c_stride;
   if (walk.residual != nullptr) {
     walk.residual += kRows * product.epilogue.residual_stride;
   }
 }
 
-template <int kBits>
+template <typename Rows, int kBits>
 void multiply_block_panels(const Product& product, const BlockOperands& operands) {
-  constexpr std::array kTiles = {multiply_block_tile<kBits, 1>, multiply_block_tile<kBits, 2>,
-                                 multiply_block_tile<kBits, 3>, multiply_block_tile<kBits, 4>};
+  constexpr std::array kTiles = {
+      multiply_block_tile<Rows, kBits, 1>, multiply_block_tile<Rows, kBits, 2>,
+      multiply_block_tile<Rows, kBits, 3>, multiply_block_tile<Rows, kBits, 4>};
   static_assert(kTiles.size() == kBlockTileRows);
   Walk walk{product, SplitActivation(product.epilogue.activation), nullptr};
   for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
@@ -232,9 +164,10 @@ void multiply_block_panels(const Product& product, const BlockOperands& operands
   }
 }
 
-inline void multiply_blocks(const Product& product, const BlockOperands& operands) {
-  operands.weights.shape.bits == 4 ? multiply_block_panels<4>(product, operands)
-                                   : multiply_block_panels<8>(product, operands);
+template <typename Rows>
+void multiply_blocks(const Product& product, const BlockOperands& operands) {
+  operands.weights.shape.bits == 4 ? multiply_block_panels<Rows, 4>(product, operands)
+                                   : multiply_block_panels<Rows, 8>(product, operands);
 }
 
 }  // namespace ferrule::kernels::FERRULE_ISA

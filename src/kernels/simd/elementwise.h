@@ -93,6 +93,7 @@ class SplitActivation {
 
   HWY_INLINE bool has_floor() const { return has_floor_; }
   HWY_INLINE bool has_ceiling() const { return has_ceiling_; }
+  HWY_INLINE bool has_second_pass() const { return has_second_pass_; }
   HWY_INLINE Vector raise(Vector value) const { return at_least(value, splat(floor_)); }
   HWY_INLINE Vector lower(Vector value) const { return at_most(value, splat(ceiling_)); }
   HWY_INLINE Vector bound(Vector value) const { return lower(raise(value)); }
@@ -113,38 +114,46 @@ class SplitActivation {
 };
 
 template <typename Function>
-HWY_INLINE void combine_with(Operand a, Operand b, int64_t count, float* output,
+HWY_INLINE void combine_with(Operand a, Operand b, int64_t rows, int64_t columns, float* output,
                              const Function& function) {
-  if (count == 0) {
-    return;
-  }
-  const Vector first_a = splat(*a.data);
-  const Vector first_b = splat(*b.data);
-  if (b.is_scalar) {
-    for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-      lanes.store(function(a.is_scalar ? first_a : lanes.load(a.data + i), first_b), output + i);
-    });
-  } else {
-    for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-      lanes.store(function(a.is_scalar ? first_a : lanes.load(a.data + i), lanes.load(b.data + i)),
-                  output + i);
-    });
+  for (int64_t row = 0; row < rows && columns > 0; ++row, output += columns) {
+    const float* x = a.data + row * a.row_stride;
+    const float* y = b.data + row * b.row_stride;
+    const auto map = [&](const auto& result) FERRULE_LAMBDA {
+      for_each_vector(columns, [&](int64_t i, auto lanes)
+                                   FERRULE_LAMBDA { lanes.store(result(i, lanes), output + i); });
+    };
+    if (b.is_scalar) {
+      const Vector first_x = splat(*x);
+      const Vector first_y = splat(*y);
+      map([&](int64_t i, auto lanes) FERRULE_LAMBDA {
+        return function(a.is_scalar ? first_x : lanes.load(x + i), first_y);
+      });
+    } else if (a.is_scalar) {
+      const Vector first_x = splat(*x);
+      map([&](int64_t i, auto lanes)
+              FERRULE_LAMBDA { return function(first_x, lanes.load(y + i)); });
+    } else {
+      map([&](int64_t i, auto lanes)
+              FERRULE_LAMBDA { return function(lanes.load(x + i), lanes.load(y + i)); });
+    }
   }
 }
 
-inline void combine(Arithmetic operation, Operand a, Operand b, int64_t count, float* output) {
+inline void combine(Arithmetic operation, Operand a, Operand b, int64_t rows, int64_t columns,
+                    float* output) {
   switch (operation) {
     case Arithmetic::kAdd:
-      return combine_with(a, b, count, output,
+      return combine_with(a, b, rows, columns, output,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Add(x, y); });
     case Arithmetic::kSubtract:
-      return combine_with(a, b, count, output,
+      return combine_with(a, b, rows, columns, output,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Sub(x, y); });
     case Arithmetic::kMultiply:
-      return combine_with(a, b, count, output,
+      return combine_with(a, b, rows, columns, output,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Mul(x, y); });
     case Arithmetic::kDivide:
-      return combine_with(a, b, count, output,
+      return combine_with(a, b, rows, columns, output,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Div(x, y); });
   }
 }

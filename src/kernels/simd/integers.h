@@ -29,6 +29,10 @@ HWY_INLINE Vector add_integers(Vector a, Vector b) {
   return from_lanes([&](int i) { return std::bit_cast<Words>(a)[i] + std::bit_cast<Words>(b)[i]; });
 }
 
+HWY_INLINE Vector multiply_integers(Vector a, Vector b) {
+  return from_lanes([&](int i) { return std::bit_cast<Words>(a)[i] * std::bit_cast<Words>(b)[i]; });
+}
+
 HWY_INLINE Vector add_pair_products(Vector a, Vector b, Vector sum) {
   const auto x = std::bit_cast<std::array<int16_t, 2 * kLanes>>(a);
   const auto y = std::bit_cast<std::array<int16_t, 2 * kLanes>>(b);
@@ -86,6 +90,10 @@ inline constexpr hn::Rebind<uint8_t, Floats> kBytes;
 /// The lanes are int32, and wrap around.
 HWY_INLINE Vector add_integers(Vector a, Vector b) {
   return hn::BitCast(kFloats, hn::Add(hn::BitCast(kIntegers, a), hn::BitCast(kIntegers, b)));
+}
+
+HWY_INLINE Vector multiply_integers(Vector a, Vector b) {
+  return hn::BitCast(kFloats, hn::Mul(hn::BitCast(kWords, a), hn::BitCast(kWords, b)));
 }
 
 /// Each lane of `a` and `b` is two int16. Adds both of their products to the int32 of `sum`.
@@ -149,7 +157,12 @@ HWY_INLINE Vector load_bytes(const uint8_t* source, uint8_t flip) {
 
 /// The reverse, for whole numbers from 0 to 255.
 HWY_INLINE void store_bytes(Vector value, uint8_t flip, uint8_t* target) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  const hn::Vec<decltype(kBytes)> bytes{
+      _mm512_maskz_cvtepi32_epi8(0xFFFF, _mm512_maskz_cvttps_epi32(0xFFFF, value.raw))};
+#else
   const auto bytes = hn::DemoteTo(kBytes, hn::ConvertTo(kIntegers, value));
+#endif
   hn::StoreU(hn::Xor(bytes, hn::Set(kBytes, flip)), kBytes, target);
 }
 
@@ -160,6 +173,15 @@ HWY_INLINE Vector splat_word(const void* bytes) {
   float word = 0;
   std::memcpy(&word, bytes, sizeof(word));
   return splat(word);
+}
+
+/// The sum of all the lanes, which wraps around.
+HWY_INLINE uint32_t sum_of_integers(Vector integers) {
+#if HWY_TARGET == HWY_SCALAR
+  return std::bit_cast<uint32_t>(integers);
+#else
+  return hn::GetLane(hn::SumOfLanes(kWords, hn::BitCast(kWords, integers)));
+#endif
 }
 
 /// The sum of the two int16 in each lane, as a float.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "kernels/simd/elementwise.h"
-#include "kernels/simd/integers.h"
 #include "kernels/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -84,7 +83,7 @@ HWY_INLINE void prefetch_tile(const float* first, int64_t stride) {
 }
 
 /// The micro-kernel. A tile wider than a panel reads neighbouring panels side by side.
-template <bool kPaired, int kRows, int kVectors>
+template <typename Elements, int kRows, int kVectors>
 HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
   // Two tall tiles cover the next panel between them. A low one may be alone, and covers it all.
   // Panels that are read side by side are streams enough for the processor's own prefetcher.
@@ -107,11 +106,7 @@ HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
     const auto step = [&](int64_t k) FERRULE_LAMBDA {
       sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
         const float* weights = b + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes;
-        if constexpr (kPaired) {
-          sum = add_pair_products(splat(a[row][k]), load(weights), sum);
-        } else {
-          sum = hn::MulAdd(splat(a[row][k]), load(weights), sum);
-        }
+        sum = Elements::add_products(splat(a[row][k]), load(weights), sum);
       });
       b += kPanelWidth;
     };
@@ -184,27 +179,20 @@ HWY_INLINE void finish_tile(const Walk& walk, Sums<kRows, kVectors>& sums) {
                     FERRULE_LAMBDA { store(sum, output + row * stride + v * kLanes); });
 }
 
-/// A tile of a paired product has no epilogue but the sums of earlier slices.
-inline HWY_NOINLINE void finish_paired_tile(const Walk& walk, const float* sums, int64_t stride,
-                                            int64_t rows) {
-  const Product& product = walk.product;
-  for_each_vector(walk.columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-    const float* earlier = walk.residual;
-    const int64_t earlier_stride = product.epilogue.residual_stride;
-    float* output = walk.output + i;
-    const int64_t output_stride = product.c_stride;
-    for (int64_t row = 0; row < rows; ++row) {
-      Vector value = load(sums + row * stride + i);
-      if (earlier != nullptr) {
-        value = add_integers(value, lanes.load(earlier + row * earlier_stride + i));
-      }
-      lanes.store(value, output + row * output_stride);
-    }
-  });
-}
+struct FloatElements {
+  static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sum) {
+    return hn::MulAdd(a, b, sum);
+  }
+
+  template <int kRows, int kVectors>
+  static HWY_INLINE void finish(const Walk& walk, Sums<kRows, kVectors>& sums) {
+    finish_tile(walk, sums);
+    walk.activation.second_pass(walk.output, walk.product.c_stride, kRows, walk.columns);
+  }
+};
 
 /// Computes the walk's next `count` tiles.
-template <bool kPaired, int kRows, int kVectors>
+template <typename Elements, int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
   const Product& product = walk.product;
   for (; count > 0; --count) {
@@ -213,13 +201,8 @@ HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
       prefetch_tile<kRows, kVectors>(walk.residual, product.epilogue.residual_stride);
     }
     Sums<kRows, kVectors> sums;
-    sum_tile<kPaired>(walk, sums);
-    if constexpr (kPaired) {
-      finish_paired_tile(walk, sums.spilled().data(), kVectors * kLanes, kRows);
-    } else {
-      finish_tile(walk, sums);
-      walk.activation.second_pass(walk.output, product.c_stride, kRows, walk.columns);
-    }
+    sum_tile<Elements>(walk, sums);
+    Elements::finish(walk, sums);
     walk.table += kRows;
     walk.output += kRows * product.c_stride;
     if (walk.residual != nullptr) {
@@ -229,22 +212,22 @@ HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
 }
 
 /// Calls the `multiply_tiles` for tiles of `rows` x `vectors`, which are at most kRows x kVectors.
-template <bool kPaired, int kRows = kTileRows, int kVectors = kPanelVectors>
+template <typename Elements, int kRows = kTileRows, int kVectors = kPanelVectors>
 HWY_INLINE void multiply_tiles_of(int64_t rows, int64_t vectors, Walk& walk, int64_t count) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) {
-      return multiply_tiles_of<kPaired, kRows, kVectors - 1>(rows, vectors, walk, count);
+      return multiply_tiles_of<Elements, kRows, kVectors - 1>(rows, vectors, walk, count);
     }
   }
   if constexpr (kRows > 1) {
     if (rows < kRows) {
-      return multiply_tiles_of<kPaired, kRows - 1, kVectors>(rows, kVectors, walk, count);
+      return multiply_tiles_of<Elements, kRows - 1, kVectors>(rows, kVectors, walk, count);
     }
   }
-  multiply_tiles<kPaired, kRows, kVectors>(walk, count);
+  multiply_tiles<Elements, kRows, kVectors>(walk, count);
 }
 
-template <bool kPaired>
+template <typename Elements>
 void multiply_panels(const Product& product) {
   if (product.rows == 0) {
     return;
@@ -254,8 +237,8 @@ void multiply_panels(const Product& product) {
 
   if (product.rows <= kStreamingRows) {
     constexpr int kVectors = kStreams * kPanelVectors;
-    const auto kernel = product.rows == 1 ? multiply_tiles<kPaired, 1, kVectors>
-                                          : multiply_tiles<kPaired, kStreamingRows, kVectors>;
+    const auto kernel = product.rows == 1 ? multiply_tiles<Elements, 1, kVectors>
+                                          : multiply_tiles<Elements, kStreamingRows, kVectors>;
     walk.columns = int64_t{kVectors} * kLanes;
     for (; column + walk.columns <= product.columns; column += walk.columns) {
       walk.start_at(column);
@@ -280,15 +263,11 @@ void multiply_panels(const Product& product) {
 
     const int64_t vectors = ceil_div(walk.columns, kLanes);
     if (tall_tiles > 0) {
-      multiply_tiles_of<kPaired>(low_rows + 1, vectors, walk, tall_tiles);
+      multiply_tiles_of<Elements>(low_rows + 1, vectors, walk, tall_tiles);
     }
-    multiply_tiles_of<kPaired>(low_rows, vectors, walk, tiles - tall_tiles);
+    multiply_tiles_of<Elements>(low_rows, vectors, walk, tiles - tall_tiles);
     walk.panel = next;
   }
-}
-
-inline void multiply(const Product& product) {
-  product.is_paired ? multiply_panels<true>(product) : multiply_panels<false>(product);
 }
 
 inline void fill_panel(const float* input, int64_t input_stride, int64_t depth, int64_t columns,

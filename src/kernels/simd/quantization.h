@@ -90,48 +90,58 @@ inline Extent extent(const float* input, int64_t count) {
           zero_or_nan + hn::GetLane(hn::MaxOfLanes(kFloats, high))};
 }
 
-/// All that comes before the activation, for one row.
-HWY_INLINE void scale_row(const Rescaling rescaling, const float* sums, const float* residual,
-                          int64_t count, float* output) {
+/// Calls `write(value, row, index, lanes)` with all that comes before the activation.
+template <typename Write>
+HWY_INLINE void scale_sums(const Rescaling rescaling, const SumBlock block, const Write& write) {
   const Operand scales = rescaling.scales;
-  const float* bias = rescaling.epilogue.bias;
+  const Epilogue& epilogue = rescaling.epilogue;
   const auto* offsets = reinterpret_cast<const float*>(rescaling.offsets);
-  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-    Vector value = lanes.load(sums + i);
-    if (offsets != nullptr) {
-      value = add_integers(value, lanes.load(offsets + i));
-    }
-    if (scales.data != nullptr) {
-      const Vector scale = scales.is_scalar ? splat(*scales.data) : lanes.load(scales.data + i);
-      value = hn::Mul(integers_to_floats(value), scale);
-    }
-    if (bias != nullptr) {
-      value = hn::Add(value, lanes.load(bias + i));
-    }
-    if (residual != nullptr) {
-      value = hn::Add(value, lanes.load(residual + i));
-    }
-    lanes.store(value, output + i);
-  });
+  for (int64_t band = 0; band < block.rows; band += kTileRows) {
+    const int64_t end = std::min<int64_t>(band + kTileRows, block.rows);
+    for_each_vector(block.columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+      const Vector offset = offsets != nullptr ? lanes.load(offsets + i) : zeros();
+      const Vector scale = scales.data == nullptr ? zeros()
+                           : scales.is_scalar     ? splat(*scales.data)
+                                                  : lanes.load(scales.data + i);
+      const Vector bias = epilogue.bias != nullptr ? lanes.load(epilogue.bias + i) : splat(-0.0F);
+      for (int64_t row = band; row < end; ++row) {
+        Vector value = add_integers(lanes.load(block.sums + row * block.stride + i), offset);
+        if (scales.data != nullptr) {
+          value = hn::Add(hn::Mul(integers_to_floats(value), scale), bias);
+        }
+        if (epilogue.residual != nullptr) {
+          value =
+              hn::Add(value, lanes.load(epilogue.residual + row * epilogue.residual_stride + i));
+        }
+        write(value, row, i, lanes);
+      }
+    });
+  }
 }
 
 inline void rescale(const Rescaling& rescaling, const SumBlock& block) {
-  const Epilogue& epilogue = rescaling.epilogue;
+  const SplitActivation activation(rescaling.epilogue.activation);
+  const bool has_bounds = activation.has_floor();
   const bool quantizes = rescaling.quantization != nullptr;
+  auto* codes = static_cast<uint8_t*>(block.output);
+  const int64_t code_stride = block.output_stride;
+  if (quantizes && !activation.has_second_pass()) {
+    const Coder coder(*rescaling.quantization);
+    scale_sums(rescaling, block, [&](Vector x, int64_t row, int64_t i, auto lanes) FERRULE_LAMBDA {
+      coder.write(coder.code_of(has_bounds ? activation.bound(x) : x),
+                  codes + row * code_stride + i, lanes);
+    });
+    return;
+  }
   float* values = quantizes ? block.sums : static_cast<float*>(block.output);
-  const int64_t stride = quantizes ? block.columns : block.output_stride;
-  for (int64_t row = 0; row < block.rows; ++row) {
-    const float* residual =
-        epilogue.residual != nullptr ? epilogue.residual + row * epilogue.residual_stride : nullptr;
-    scale_row(rescaling, block.sums + row * block.columns, residual, block.columns,
-              values + row * stride);
-  }
-  if (epilogue.activation.kind != Activation::kNone) {
-    activate_block(epilogue.activation, {values, values, stride, block.rows, block.columns});
-  }
+  const int64_t stride = quantizes ? block.stride : block.output_stride;
+  scale_sums(rescaling, block, [&](Vector x, int64_t row, int64_t i, auto lanes) FERRULE_LAMBDA {
+    lanes.store(has_bounds ? activation.bound(x) : x, values + row * stride + i);
+  });
+  activation.second_pass(values, stride, block.rows, block.columns);
   for (int64_t row = 0; quantizes && row < block.rows; ++row) {
     quantize(*rescaling.quantization, values + row * stride, block.columns,
-             static_cast<uint8_t*>(block.output) + row * block.output_stride);
+             codes + row * code_stride);
   }
 }
 

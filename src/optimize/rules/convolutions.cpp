@@ -5,16 +5,10 @@
 
 #include "optimize/match.h"
 #include "optimize/rewrite.h"
+#include "optimize/rules/column.h"
 
 namespace ferrule {
 namespace {
-
-/// [count, 1, ..., 1], with `ones` ones.
-Value* column(Builder& builder, Value* values, size_t ones) {
-  Shape shape(ones + 1, 1);
-  shape[0] = -1;
-  return builder.add("Reshape", {values, builder.integers(shape)});
-}
 
 /// With constant statistics, it is a scale and a shift for each channel.
 Value* expand_batch_norm(Builder& builder, const Node& node) {

@@ -23,7 +23,7 @@ TEST(InstructionSets, AnUnknownNameIsRefusedWithTheChoices) {
   } catch (const Error& error) {
     const std::string message = error.what();
     EXPECT_NE(message.find("\"mmx\""), std::string::npos) << message;
-    EXPECT_NE(message.find(available_kernels().back().name), std::string::npos) << message;
+    EXPECT_NE(message.find(available_kernels().back().get().name), std::string::npos) << message;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness.h"
+#include "kernels/formula.h"
 #include "quantized_cases.h"
 
 namespace ferrule::kernels {
@@ -70,7 +71,12 @@ TEST(Quantization, GoesThereAndBackInPlace) {
     std::ranges::transform(numbers, expected.begin(),
                            [&](float number) { return number_of(code_of(number, there), back); });
     expect_everywhere(numbers, expected, 0, [&](const Kernels& kernels, Team& team, float* data) {
-      quantize_and_back(kernels, team, there, back, data, std::ssize(numbers), data);
+      const std::array<int64_t, 2> shape = {1, std::ssize(numbers)};
+      const std::array<int64_t, 2> strides = {0, 1};
+      const std::array terms = {Term{.data = data, .strides = strides},
+                                Term{.kind = Term::kQuantize, .quantization = there},
+                                Term{.kind = Term::kDequantize, .quantization = back}};
+      evaluate_formula(kernels, team, terms, shape, data);
     });
   }
 }
