@@ -76,7 +76,7 @@ Value* transpose_stack_as_it_is(Builder& builder, const Node& node) {
                             ? made_by(transpose->input(0), "Reshape")
                             : nullptr;
   const size_t rank = flatten != nullptr ? rank_of(flatten->input(0)).value_or(0) : 0;
-  if (rank < 2) {
+  if (rank < 2 || !flatten->output(0)->type.shape) {
     return nullptr;
   }
   Dims shape = *flatten->input(0)->type.shape;
