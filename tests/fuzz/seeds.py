@@ -1,4 +1,4 @@
-"""Writes the fuzz targets' first inputs into a folder for each: seeds.py FOLDER.
+"""Writes the fuzz targets' first inputs into a folder for each: python -m fuzz.seeds FOLDER.
 
 The models are those that the tests of operators and rewrites run, each with its inputs inside it.
 """
@@ -7,6 +7,7 @@ import collections
 import contextlib
 import hashlib
 import io
+import json
 import struct
 import sys
 import zlib
@@ -16,12 +17,15 @@ import ferrule
 import numpy as np
 import onnx
 import pytest
+from fuzz import text_seeds
 from onnx import helper, numpy_helper
 
 TESTS = Path(__file__).resolve().parents[1]
 SOURCES = ["ops", "optimize", "cpu/test_quantized_steps.py", "cpu/test_channels_last.py"]
 LARGEST_MODEL = 12_000
 MOST_ALIKE = 2
+# Between them, these choose each form of JSON value and each file of a folder.
+CHOICES = (0, 7, 34, 65, 98, 99)
 
 
 def save(folder, content):
@@ -103,6 +107,8 @@ def parser_inputs():
         [b"+12", b"[0.5, 1/255, 1e3]", b"1x128", b"[]"],
         [b"ij,jk->ik", b"ii", b"...i, ...j -> ...ij", b"ab,bc,cd"],
         [b"batch=1|4|32, x=1x8|2x16", b"mask=-1.5e3", b"Add, Mul", b"3", b"True"],
+        [json.dumps(file).encode() for file in text_seeds.FOLDER_SETTINGS],
+        ["\n".join(lines).encode() for lines in text_seeds.FOLDER_LISTINGS],
     ]
 
 
@@ -110,8 +116,12 @@ def main():
     folder = Path(sys.argv[1])
     for parser, inputs in enumerate(parser_inputs()):
         for content in inputs:
-            for choice in (0, 7, 34, 65, 99):
+            for choice in CHOICES:
                 save(folder / "parsers", bytes([parser, choice]) + content)
+    for content in text_seeds.tokenizer_inputs():
+        save(folder / "tokenizer", content)
+    for content in text_seeds.template_inputs():
+        save(folder / "chat_template", content)
     tests = [str(TESTS / source) for source in SOURCES]
     return pytest.main(["-q", *tests], plugins=[Recorder(folder / "model")])
 

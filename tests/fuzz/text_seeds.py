@@ -7,6 +7,42 @@ from text.text_samples import TEXTS
 
 from text import small_tokenizers, template_cases, test_tokenizer_files, test_tokenizer_parts
 
+TOKEN_IDS = {"bos_token_id": 1, "eos_token_id": [2, 3], "pad_token_id": -1}
+HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2}
+DECODER = {
+    "filename": "model.onnx",
+    "head_size": 8,
+    "inputs": {"past_key_names": "past.%d.key"},
+    "outputs": {"logits": "scores"},
+    "session_options": {"intra_op_num_threads": 2, "provider_options": [{"cuda": {}}]},
+}
+FOLDER_SETTINGS = [
+    {"model_type": "llama", "is_encoder_decoder": False, "hidden_size": 32} | HEADS | TOKEN_IDS,
+    {"text_config": {"vocab_size": 9, "n_positions": 64, "head_dim": 8, "eos_token_id": 2}},
+    {"do_sample": True, "top_p": 0.9, "_from_model_config": True} | TOKEN_IDS,
+    {
+        "model": {"type": "phi", "context_length": 64, "decoder": DECODER | HEADS} | TOKEN_IDS,
+        "search": {"top_k": 5, "do_sample": False},
+    },
+    {
+        "bos_token": "<s>",
+        "eos_token": {"content": "</s>"},
+        "extra_special_tokens": {"image_token": "<i>"},
+        "added_tokens_decoder": {},
+        "model_max_length": 1e30,
+        "chat_template": [{"name": "default", "template": "{{ messages }}"}],
+    },
+]
+# The variant that is wanted, and a folder's files.
+FOLDER_LISTINGS = [
+    ["", "config.json", "tokenizer.json", "onnx/model.onnx", "onnx/model.onnx_data"],
+    ["q4", "config.json", "onnx/model_q4.onnx", "onnx/model_fp16.onnx", "onnx/model_int8.onnx"],
+    ["", "config.json", "decoder_model.onnx", "decoder_with_past_model.onnx"],
+    ["", "config.json", "encoder_model.onnx", "decoder_model_merged.onnx"],
+    ["", "cpu/int4/genai_config.json", "cpu/int4/a.onnx", "cuda/genai_config.json", "cuda/a.onnx"],
+    ["model.onnx", "config.json", "model.safetensors", "model.gguf"],
+]
+
 
 def joined(first, second):
     return f"{first}\0{second}".encode()

@@ -18,6 +18,7 @@
 #include "mutator/message.h"
 #include "support/deadline.h"
 #include "support/target.h"
+#include "targets/parsers/model_folder.h"
 
 namespace ferrule::fuzz {
 namespace {
@@ -130,7 +131,8 @@ void placement(std::string_view value, uint8_t choice) {
 
 /// tests/fuzz/seeds.py has the same order.
 constexpr void (*kParsers[])(std::string_view, uint8_t) = {
-    tensor_proto, npy, npz, json_value, labels, exif, option_value, einsum, placement};
+    tensor_proto, npy,    npz,       json_value,      labels,        exif,
+    option_value, einsum, placement, folder_settings, folder_listing};
 
 }  // namespace
 }  // namespace ferrule::fuzz
