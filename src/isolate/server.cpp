@@ -1,5 +1,6 @@
 #include "isolate/server.h"
 
+#include <atomic>
 #include <mutex>
 #include <new>
 #include <thread>
@@ -24,6 +25,13 @@ struct Recipient {
 /// What a call's own thread logs goes by its lane, and so reaches the host before the call ends.
 thread_local Recipient caller_of_thread;
 
+/// The host passes a buffer from one lane to another only between an answer and a request. Each of
+/// those calls this, so that this process, and ThreadSanitizer in it, has the same order.
+void order_lanes() {
+  static std::atomic<Word> turns = 0;
+  turns.fetch_add(1, std::memory_order_acq_rel);
+}
+
 template <typename Message>
 bool receive_whole(const Channel& channel, Message& message, Descriptor& attached) {
   return channel.receive(std::as_writable_bytes(std::span(&message, 1)), &attached) ==
@@ -43,6 +51,7 @@ class Server::ServedLane {
       if (!receive_whole(channel_, request, attached)) {
         return;
       }
+      order_lanes();
       note_serial(current_, request.serial);
       answer(request, attached);
     }
@@ -85,6 +94,7 @@ class Server::ServedLane {
     for (const std::string& result : answer.texts) {
       caller.send(Note::Kind::kText, 0, result);
     }
+    order_lanes();
     caller.send(Note::Kind::kDone, code, failure, answer.results);
   }
 
