@@ -10,6 +10,7 @@ make demo       build the command and classify an image
 make build      build everything: library, command, Python package, tests and examples
 make test       run the quick tests, which need no model hub
 make test-full  run those and the slow ones, which download models and PyTorch
+make test-sanitized  run the C++ and lifetime tests under Address- and ThreadSanitizer
 make bench      time Ferrule against ONNX Runtime and OpenVINO; ARGS=--help lists the options
 make fuzz       fuzz the reader and the parsers under sanitizers; ARGS=--help lists the options
 make lint       run clang-format, clang-tidy, ruff and mypy; ARGS may name files
@@ -27,9 +28,12 @@ endef
 
 absolute = $(if $(filter /%,$(1)),$(1),$(CURDIR)/$(1))
 
-python := "$(VENV)/bin/python"
-configure := cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) \
+python := "$(call absolute,$(VENV))/bin/python"
+configure_in = cmake -S . -B "$(1)" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) \
 	$(if $(WERROR),-DFERRULE_WERROR=$(WERROR))
+configure := $(call configure_in,$(BUILD))
+configure_sanitized = $(call configure_in,build/$(1)) -DFERRULE_SANITIZE=$(1) \
+	-DPython_EXECUTABLE=$(python)
 compile := cmake --build "$(BUILD)" --parallel $(JOBS)
 built_python := PYTHONPATH="$(call absolute,$(BUILD))/python" \
 	FERRULE_BUILD="$(call absolute,$(BUILD))" \
@@ -39,7 +43,8 @@ built_python := PYTHONPATH="$(call absolute,$(BUILD))/python" \
 export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
-.PHONY: help demo configure build test test-full bench fuzz lint format clean setup setup-full setup-lint
+.PHONY: help demo configure build test test-full test-sanitized test-address test-thread bench fuzz \
+	lint format clean setup setup-full setup-lint setup-sanitize
 
 help:
 	@:$(info $(HELP))
@@ -52,8 +57,7 @@ demo:
 		--classes 3 --labels examples/digits/labels.txt
 
 configure: setup
-	$(configure) -DFERRULE_BUILD_TESTS=ON -DFERRULE_BUILD_PYTHON=ON \
-		-DPython_EXECUTABLE="$(call absolute,$(VENV))/bin/python"
+	$(configure) -DFERRULE_BUILD_TESTS=ON -DFERRULE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(python)
 
 build: configure
 	$(compile)
@@ -65,17 +69,27 @@ test: build
 test-full: test setup-full
 	$(built_python) -m pytest tests/full
 
+test-sanitized: test-address test-thread
+
+test-address: export UBSAN_OPTIONS := halt_on_error=1:print_stacktrace=1
+test-thread: export TSAN_OPTIONS := die_after_fork=0:atexit_sleep_ms=0:$\
+	suppressions='$(CURDIR)/cmake/thread_sanitizer.supp'
+test-address test-thread: test-%: setup setup-sanitize
+	$(call configure_sanitized,$*)
+	cmake --build build/$* --parallel $(JOBS) --target unit_tests lifetime_programs
+	ctest --test-dir build/$* --output-on-failure --no-tests=error --tests-regex unit
+	FERRULE_BUILD="$(CURDIR)/build/$*" $(python) -m pytest tests/lifetime
+
 bench: configure setup-full
 	$(if $(filter generation,$(SUITE)),@tools/setup.sh python bench "$(VENV)")
 	$(compile) --target ferrule_python ferrule_providers fma_peak memory_peak
 	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
 
-fuzz: build
-	@tools/setup.sh debian sanitize
-	cmake -S . -B build/address -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) \
-		-DFERRULE_SANITIZE=address
+fuzz: build setup-sanitize
+	$(call configure_sanitized,address)
 	cmake --build build/address --parallel $(JOBS) --target fuzzers
-	test -d build/address/seeds/model || $(built_python) tests/fuzz/seeds.py build/address/seeds
+	test -d build/address/seeds/model || \
+		(cd tests && $(built_python) -m fuzz.seeds ../build/address/seeds)
 	$(python) tools/fuzz.py --build build/address $(ARGS)
 
 lint: configure setup-lint
@@ -97,3 +111,6 @@ setup-full: setup
 
 setup-lint:
 	@tools/setup.sh debian lint
+
+setup-sanitize:
+	@tools/setup.sh debian sanitize

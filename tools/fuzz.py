@@ -22,7 +22,7 @@ def fuzz(target: str, build: Path, minutes: float) -> bool:
     corpus, found = build / "corpus" / target, build / "found" / target
     corpus.mkdir(parents=True, exist_ok=True)
     found.mkdir(parents=True, exist_ok=True)
-    seeds = [build / "seeds" / target, FUZZ / "seeds" / target, FUZZ / "findings" / target]
+    seeds = [build / "seeds" / target, FUZZ / "findings" / target]
     command = [
         str(build / "bin" / f"fuzz_{target}"),
         f"-max_total_time={max(round(60 * minutes), 1)}",

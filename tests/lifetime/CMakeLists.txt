@@ -1,4 +1,4 @@
-# What the tests of teardown and isolation run in child processes.
+# What the tests of teardown, isolation and contention run in child processes.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing)
 add_compile_options(-O1)
@@ -9,8 +9,12 @@ ferrule_provider(faulty programs/faulty_provider.cpp)
 add_executable(teardown programs/teardown.cpp)
 target_link_libraries(teardown PRIVATE ferrule)
 
+add_executable(contention programs/contention.cpp)
+target_link_libraries(contention PRIVATE ferrule)
+
 add_executable(unload programs/unload.cpp)
 target_include_directories(unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
 add_custom_target(lifetime_programs)
-add_dependencies(lifetime_programs teardown unload ferrule_faulty ferrule_testing ferrule_providers)
+add_dependencies(lifetime_programs contention teardown unload ferrule_faulty ferrule_testing
+                 ferrule_providers)

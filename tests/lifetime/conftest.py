@@ -1,5 +1,8 @@
 import pytest
-from subjects import Faults, write_model
+from subjects import SANITIZED, Faults, write_model
+
+# These need the Python extension, which a build with sanitizers does not have.
+collect_ignore = ["test_isolation.py", "test_python_hosts.py"] if SANITIZED else []
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """The providers and programs under test. It needs no Python extension, as sanitizers build none."""
 
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -10,17 +11,22 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 BUILD = Path(os.environ.get("FERRULE_BUILD", Path(__file__).resolve().parents[2] / "build/dev"))
-SANITIZED = "FERRULE_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+SANITIZER = re.search("FERRULE_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+SANITIZED = SANITIZER != ""
 LIBRARY = BUILD / "lib/libferrule.so"
 EXAMPLE = BUILD / "lib/libferrule_example.so"
 OPENVINO = BUILD / "lib/libferrule_openvino.so"
 TESTING = BUILD / "testing/libferrule_testing.so"
 FAULTY = BUILD / "testing/libferrule_faulty.so"
 
-# A provider and its options. OpenVINO is not built with sanitizers.
+# A provider and its options. ThreadSanitizer cannot see how OpenVINO's threads wait for each other.
 SUBJECTS = {"cpu": ("cpu", {}), "example": (EXAMPLE, {}), "isolated": (EXAMPLE, {"isolate": 1})}
-if not SANITIZED:
+if SANITIZER != "thread":
     SUBJECTS["openvino"] = (OPENVINO, {})
+
+# OpenVINO's TBB otherwise loads its parts with RTLD_DEEPBIND, which AddressSanitizer refuses.
+if SANITIZED:
+    os.environ["TBB_ENABLE_SANITIZERS"] = "1"
 
 PATIENCE = 120
 

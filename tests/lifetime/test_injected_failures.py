@@ -1,7 +1,7 @@
 """A failure at each call into a provider in turn, from opening its device to closing it."""
 
 import pytest
-from subjects import EXAMPLE, OPENVINO, SANITIZED, TESTING, teardown_output
+from subjects import EXAMPLE, OPENVINO, SUBJECTS, TESTING, teardown_output
 
 DEVICE_LOST = 9
 STEPS = {
@@ -23,7 +23,7 @@ INNER = {
 }
 CASES = [(name, 0, how) for name in INNER for how in ("fail", "lose")]
 CASES += [("example", 1, "fail"), ("host memory", 1, "lose")]
-if not SANITIZED:
+if "openvino" in SUBJECTS:
     INNER["openvino"] = (OPENVINO, {}, STEPS)
     CASES.append(("openvino", 0, "fail"))
 

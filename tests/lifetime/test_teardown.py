@@ -1,5 +1,6 @@
 """Whatever is released in whatever order, or not at all, a C++ program ends well and in silence."""
 
+import os
 import re
 import shutil
 
@@ -10,6 +11,7 @@ from subjects import (
     LIBRARY,
     OPENVINO,
     SANITIZED,
+    SANITIZER,
     SUBJECTS,
     TESTING,
     output_of,
@@ -19,6 +21,14 @@ from subjects import (
 PROVIDERS = [name for name in SUBJECTS if name != "cpu"]
 IN_PROCESS = [name for name in PROVIDERS if name != "isolated"]
 EXITS = ["never_released", "in_static_objects", "exit_during_runs", "exit_during_loads"]
+
+
+@pytest.fixture
+def leaks_at_exit(monkeypatch):
+    """Once a process exits, no provider's objects are released, and a pool may be half stopped."""
+    options = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_thread_leaks=0"}
+    for name, option in options.items():
+        monkeypatch.setenv(name, f"{os.environ.get(name, '')}:{option}")
 
 
 @pytest.mark.parametrize("subject", SUBJECTS)
@@ -31,7 +41,8 @@ def test_threads_load_run_and_release_at_once(model, subject):
     assert teardown_output("concurrent_runs", model, *SUBJECTS[subject]) == ""
 
 
-@pytest.mark.parametrize("subject", PROVIDERS)
+# ThreadSanitizer cannot see that runs have begun if it is a helper process that says so.
+@pytest.mark.parametrize("subject", IN_PROCESS if SANITIZER == "thread" else PROVIDERS)
 def test_every_handle_may_be_released_during_runs(model, faults, subject):
     assert teardown_output("release_during_runs", model, *faults.around(*SUBJECTS[subject])) == ""
     assert faults.calls().count("run") == 3
@@ -40,12 +51,14 @@ def test_every_handle_may_be_released_during_runs(model, faults, subject):
 
 @pytest.mark.parametrize("scenario", EXITS)
 @pytest.mark.parametrize("subject", SUBJECTS)
+@pytest.mark.usefixtures("leaks_at_exit")
 def test_the_process_exits_well(model, subject, scenario):
     assert teardown_output(scenario, model, *SUBJECTS[subject]) == ""
 
 
 @pytest.mark.parametrize("scenario", [*EXITS, "exit_during_first_run"])
 @pytest.mark.parametrize("subject", IN_PROCESS)
+@pytest.mark.usefixtures("leaks_at_exit")
 def test_no_call_meets_a_providers_destroyed_statics(model, faults, subject, scenario):
     assert teardown_output(scenario, model, *faults.around(*SUBJECTS[subject])) == ""
     assert "compile" in faults.calls()
@@ -56,6 +69,7 @@ def test_providers_work_after_the_main_thread_has_ended(model):
     assert teardown_output("main_thread_ends_first", model, EXAMPLE, {}) == ""
 
 
+@pytest.mark.usefixtures("leaks_at_exit")
 def test_a_thread_that_exit_waits_for_gets_an_error(model, faults):
     printed = teardown_output("exit_joining_a_thread", model, *faults.around(EXAMPLE, {}))
     assert "the process is exiting" in printed
@@ -90,7 +104,8 @@ def test_the_helper_is_looked_for_beside_the_library(model, tmp_path, monkeypatc
     assert teardown_output("report", model, *SUBJECTS["isolated"]) == "load 0 \nrun 0 \nrun 0 \n"
 
 
-@pytest.mark.parametrize("subject", SUBJECTS)
+# AddressSanitizer would take a minute over OpenVINO's hundred loads.
+@pytest.mark.parametrize("subject", [n for n in SUBJECTS if n != "openvino" or not SANITIZED])
 def test_the_library_can_be_unloaded_a_hundred_times(model, subject, monkeypatch):
     # Otherwise the C library's own caches come and go in the figures.
     tunables = ["malloc.arena_max=1", "malloc.tcache_count=0", "pthread.stack_cache_size=0"]
