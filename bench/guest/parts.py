@@ -8,12 +8,17 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
 
 from bench import compare
 from bench.engines import FERRULE
 from bench.guest import child
+from bench.guest.chains import CHAINS, WIDTH, make_chain
 from bench.guest.child import CONTENDERS, PEERS, Model
 from bench.models import model_path
 from bench.workloads import WORKLOADS
@@ -24,6 +29,7 @@ REQUESTS_IN_A_ROUND = 10
 IDLE_SECONDS = 3.0
 EARLY_PAGE = 50
 MEGABYTE = 1e6
+CHAIN_LENGTHS = (10_000, 100_000)
 
 Figures = Mapping[str, Sequence[float]]  # Each contender's, in each round.
 
@@ -164,10 +170,32 @@ def pages(settings: Settings) -> Iterator[Line]:
     yield Line(title, result, "within 10%", abs(last - early) <= 0.1 * early)
 
 
+def long_chains(settings: Settings) -> Iterator[Line]:
+    feeds = {"v0": np.ones((2, WIDTH), np.float32)}
+    for kind in CHAINS:
+        with TemporaryDirectory() as folder:
+            models = [Model(Path(folder, f"{length}.onnx"), feeds) for length in CHAIN_LENGTHS]
+            for model, length in zip(models, CHAIN_LENGTHS, strict=True):
+                model.path.write_bytes(make_chain(kind, length))
+            rounds = [
+                [_once(FERRULE, settings, child.seconds_to_first_result, model) for model in models]
+                for _ in range(settings.rounds)
+            ]
+        short, long = (median(seconds) for seconds in zip(*rounds, strict=True))
+        result = (
+            f"{CHAIN_LENGTHS[1]:,} nodes take {long / short:.1f} times as long as "
+            f"{CHAIN_LENGTHS[0]:,} ({long * 1e3:.0f} and {short * 1e3:.0f} ms)"
+        )
+        # Linear work gives 10, and more once the graph outgrows the caches. Quadratic gives 100.
+        title = f"A chain of {kind} nodes, loading and first result"
+        yield Line(title, result, "at most 20", long <= 20 * short)
+
+
 PARTS: dict[str, Callable[[Settings], Iterator[Line]]] = {
     "four-models": four_models,
     "few-requests": few_requests,
     "first-result": first_result,
     "memory": memory,
     "pages": pages,
+    "long-chains": long_chains,
 }
