@@ -131,15 +131,17 @@ bool Crew::needed() const {
 }
 
 void Crew::help(int worker, uint32_t seen) {
-  // Jobs are leased from the first on, so this spreads the workers over the callers. A worker helps
-  // the others only until there may be more to do at home.
-  const size_t home = worker % std::max(callers_.load(), 1);
+  // Jobs are leased from the first on, so this spreads the workers over the callers. A worker takes
+  // a job beyond its fair share of threads only until there may be more to do elsewhere.
+  const size_t first = worker % std::max(callers_.load(), 1);
   for (size_t visit = 0; visit < jobs_.size() && needed(); ++visit) {
-    jobs_[(home + visit) % jobs_.size()]->help(worker, [&] {
-      const int callers = std::max(callers_.load(), 1);
-      const bool is_home = (home + visit) % jobs_.size() == static_cast<size_t>(worker % callers);
-      return needed() && (is_home || news_.load() == seen) && !tasks_.is_due();
-    });
+    Job& job = *jobs_[(first + visit) % jobs_.size()];
+    const auto is_fair = [&] {
+      const int callers = callers_.load();
+      return callers <= 1 ? &job == jobs_[first].get() : job.helpers() * callers < options_.threads;
+    };
+    job.help(worker,
+             [&] { return needed() && (news_.load() == seen || is_fair()) && !tasks_.is_due(); });
   }
 }
 

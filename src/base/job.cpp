@@ -41,6 +41,11 @@ bool Job::has_chunks_left() const {
   });
 }
 
+int Job::helpers() const {
+  return static_cast<int>(std::ranges::count_if(
+      seats_, [](const Seat& seat) { return seat.taken.load(std::memory_order_relaxed); }));
+}
+
 void Job::end_lease() {
   lease_.store({lease_.load().generation, 0});
 }

@@ -36,6 +36,9 @@ class Job {
 
   bool has_chunks_left() const;
 
+  /// How many workers are in it now.
+  int helpers() const;
+
   /// Offers the chunks. The caller then calls `finish`.
   void publish(int64_t chunks, const Body& body);
 
