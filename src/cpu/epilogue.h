@@ -27,6 +27,8 @@ struct Chain {
   const Value* scales = nullptr;
   /// Other chains of the same input that the step computes too.
   std::vector<Chain> siblings;
+  /// Chains that the step computes first, each from the result of the one before.
+  std::vector<Chain> earlier;
 
   const Node& head() const { return *nodes.front(); }
   const Value* result() const { return nodes.back()->output(0); }

@@ -84,7 +84,7 @@ void select_tuned_steps(Compiler& compiler) {
   Formulas formulas(compiler);
   for (const Node* node : compiler.nodes()) {
     for (const ChainKernel& kernel : kChainKernels) {
-      if (kernel.op != node->op || node->output(0) == nullptr ||
+      if (kernel.op != node->op || node->output(0) == nullptr || taken.contains(node) ||
           !kernel.elements.has(node->input(0)->type.element)) {
         continue;
       }

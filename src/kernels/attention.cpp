@@ -6,12 +6,12 @@
 
 namespace ferrule::kernels {
 
-float weigh_scores(const Primitives& simd, const Attention& problem, const ScorePlace& place,
+ScoreRun score_run(const Primitives& simd, const Attention& problem, const ScorePlace& place,
                    float* scores, int64_t count, SoftmaxState& state) {
   if (problem.softcap > 0) {
-    simd.combine(Arithmetic::kDivide, {scores}, {&problem.softcap, true}, 1, count, scores);
+    simd.combine(Arithmetic::kDivide, {scores}, {&problem.softcap, true}, {1, count, scores});
     simd.activate({Activation::kTanh}, scores, count, scores);
-    simd.combine(Arithmetic::kMultiply, {scores}, {&problem.softcap, true}, 1, count, scores);
+    simd.combine(Arithmetic::kMultiply, {scores}, {&problem.softcap, true}, {1, count, scores});
   }
   const float* mask = problem.mask.data != nullptr
                           ? problem.mask.row(place.batch, place.head, place.query) + place.key
@@ -21,7 +21,7 @@ float weigh_scores(const Primitives& simd, const Attention& problem, const Score
       return added <= *problem.replacing_mask ? 0 : score;
     });
   }
-  return simd.softmax_step(scores, mask, count, state);
+  return {scores, mask, count, &state};
 }
 
 size_t attention_scratch_bytes(const Kernels& kernels, const Attention& problem, int threads) {

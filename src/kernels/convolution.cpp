@@ -20,6 +20,7 @@ const ConvolutionSteps& steps_of(ConvolutionMethod method, const ConvolutionShap
     case ConvolutionMethod::kDepthwise: return kDepthwiseSteps;
     case ConvolutionMethod::kWinograd2: return kWinograd2Steps;
     case ConvolutionMethod::kWinograd4: return kWinograd4Steps;
+    case ConvolutionMethod::kScattered: return kScatteredSteps;
     default: return kDirectSteps;
   }
 }
@@ -43,6 +44,14 @@ double estimated_time(const Primitives& simd, const ConvolutionShape& shape, int
 
 }  // namespace
 
+Convolution with_strides(Convolution problem, int64_t channels) {
+  problem.epilogue = with_stride(problem.epilogue, channels);
+  if (problem.output_stride == 0) {
+    problem.output_stride = channels;
+  }
+  return problem;
+}
+
 bool convolution_method_applies(ConvolutionMethod method, const ConvolutionShape& shape) {
   const auto is_plain_3 = [](const WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
@@ -56,12 +65,25 @@ bool convolution_method_applies(ConvolutionMethod method, const ConvolutionShape
   if (method == ConvolutionMethod::kDepthwise) {
     return shape.groups == shape.input_channels && shape.groups == shape.output_channels;
   }
+  if (method == ConvolutionMethod::kScattered) {
+    return shape.groups == 1 && shape.height.stride == 1 && shape.width.stride == 1;
+  }
   return shape.groups == 1 && is_plain_3(shape.height) && is_plain_3(shape.width);
 }
 
 ConvolutionMethod best_convolution_method(const Kernels& kernels, const ConvolutionShape& shape) {
   if (shape.groups > 1 && convolution_method_applies(ConvolutionMethod::kDepthwise, shape)) {
     return ConvolutionMethod::kDepthwise;
+  }
+  // Scattering costs about as much for each tap as a few input channels do, and takes memory.
+  constexpr int64_t kFewestScatteredChannels = 16;
+  constexpr int64_t kMostScatteredTaps = 128;
+  const int64_t taps = shape.height.kernel * shape.width.kernel;
+  if (convolution_method_applies(ConvolutionMethod::kScattered, shape) && taps > 2 &&
+      taps <= kMostScatteredTaps && shape.height.dilation * shape.width.dilation == 1 &&
+      shape.input_channels >= kFewestScatteredChannels &&
+      4 * shape.output_channels <= kernels.simd.lanes) {
+    return ConvolutionMethod::kScattered;
   }
   // With fewer channels, Winograd's products are too shallow to run at speed.
   constexpr int64_t kFewestWinogradChannels = 16;
@@ -99,12 +121,7 @@ void convolve(const Kernels& kernels, Team& team, const Convolution& problem, st
   if (shape.batch * shape.height.output * shape.width.output * shape.output_channels == 0) {
     return;
   }
-  Convolution spelled = problem;
-  spelled.epilogue = with_stride(problem.epilogue, shape.output_channels);
-  if (spelled.output_stride == 0) {
-    spelled.output_stride = shape.output_channels;
-  }
-  steps.run(kernels.simd, team, spelled, scratch);
+  steps.run(kernels.simd, team, with_strides(problem, shape.output_channels), scratch);
 }
 
 }  // namespace ferrule::kernels

@@ -32,6 +32,7 @@ enum class ConvolutionMethod : uint8_t {
   /// in the input may turn each output of the tiles that read it into NaN.
   kWinograd2,
   kWinograd4,  ///< F(4,3), on the same terms.
+  kScattered,  ///< For few output channels: one group and stride 1; no planar input.
 };
 
 /// Whether the method can compute the shape. The batch, image sizes and padding play no part.

@@ -17,9 +17,4 @@ void activate(const Kernels& kernels, Team& team, const Activation& activation, 
   });
 }
 
-void combine(const Kernels& kernels, Arithmetic operation, Operand a, Operand b, int64_t count,
-             float* output) {
-  kernels.simd.combine(operation, a, b, 1, count, output);
-}
-
 }  // namespace ferrule::kernels

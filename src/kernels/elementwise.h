@@ -21,9 +21,4 @@ struct Operand {
   int64_t row_stride = 0;  ///< To the next run, where there are several.
 };
 
-/// output[i] = a[i] `operation` b[i] for `count` elements, exactly rounded. It runs on the calling
-/// thread, as the inner step of a broadcast. The output may be an operand that is no scalar.
-void combine(const Kernels& kernels, Arithmetic operation, Operand a, Operand b, int64_t count,
-             float* output);
-
 }  // namespace ferrule::kernels

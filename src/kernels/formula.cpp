@@ -96,9 +96,9 @@ class PatchEvaluator {
       return x.row_stride == (x.is_scalar ? 0 : patch.columns);
     };
     if (is_one_run(a) && is_one_run(b)) {
-      simd_.combine(operation, a, b, 1, patch.rows * patch.columns, result);
+      simd_.combine(operation, a, b, {1, patch.rows * patch.columns, result});
     } else {
-      simd_.combine(operation, a, b, patch.rows, patch.columns, result);
+      simd_.combine(operation, a, b, {patch.rows, patch.columns, result, patch.columns});
     }
   }
 

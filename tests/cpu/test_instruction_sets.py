@@ -18,6 +18,7 @@ TUNED_KERNELS = {
     "matrix product",
     "direct convolution",
     "depthwise convolution",
+    "convolution chain",
     "transposed convolution",
     "Winograd F(2,3)",
     "Winograd F(4,3)",

@@ -86,6 +86,66 @@ def transposed():
     return convolve(size(1, 20), size(1, 20), 1, kernel, image, "ConvTranspose", **attributes)
 
 
+def few_filters():
+    kernel = [size(2, 5) for _ in range(pick(1, 2))]
+    image = [size(6, 90) for _ in kernel] if len(kernel) == 2 else [size(6, 9000)]
+    pads = [size(0, 3) for _ in kernel * 2]
+    return convolve(size(16, 40), 1, 1, kernel, image, pads=pads)
+
+
+def large_transposed():
+    """Of several tiles."""
+    kernel, _, attributes = window(pick(1, 2, 2))
+    image = [size(20, 50) for _ in kernel] if len(kernel) == 2 else [size(500, 2000)]
+    return convolve(size(1, 9), size(1, 40), 1, kernel, image, "ConvTranspose", **attributes)
+
+
+def inverted_residual():
+    """Large enough, at times, to be made in bands."""
+    narrow, wide = size(5, 24), size(24, 100)
+    kernel, _, attributes = window(2)
+    if keeps_shape := pick(True, False):
+        kernel, attributes = [3, 3], {"pads": [1] * 4}
+    nodes = [
+        node("Conv", ["x", "expand", "b1"], ["wide"]),
+        node("Relu", ["wide"], ["positive"]),
+        node("Conv", ["positive", "taps", "b2"], ["mixed"], group=wide, **attributes),
+        node("HardSwish", ["mixed"], ["gated"]),
+        node("Conv", ["gated", "project"], ["narrow"]),
+        node("Add", ["narrow", "x"], ["y"]) if keeps_shape else activation("narrow"),
+    ]
+    constants = {
+        "expand": noise(wide, narrow, 1, 1, deviation=narrow**-0.5),
+        "taps": noise(wide, 1, *kernel, deviation=0.3),
+        "project": noise(narrow, wide, 1, 1, deviation=wide**-0.5),
+        "b1": noise(wide),
+        "b2": noise(wide),
+    }
+    return nodes, {"x": noise(size(1, 3), narrow, size(8, 90), size(8, 70))}, constants
+
+
+def formula():
+    """A random tree, which may be too large for one step."""
+    shape = [size(1, 3), size(1, 4), size(1, 40), pick(size(1, 40), size(1000, 2100))]
+    nodes, feeds = [], {}
+
+    def grow(budget, whole):
+        name = f"v{len(nodes)}_{len(feeds)}_{budget}"
+        if budget == 0:
+            feeds[name] = noise(*(n if whole else pick(n, 1) for n in shape[0 if whole else 1 :]))
+            return name
+        op = pick("Add", "Sub", "Mul", "Tanh", "Relu")
+        left = budget - 1 if op in ("Tanh", "Relu") else size(0, budget - 1)
+        operands = [grow(left, True)]
+        if op not in ("Tanh", "Relu"):
+            operands.insert(pick(0, 1), grow(budget - 1 - left, pick(True, False)))
+        nodes.append(node(op, operands, [name]))
+        return name
+
+    grow(size(2, 20), True)
+    return nodes, feeds, {}
+
+
 def pool():
     kernel, image, attributes = window(pick(1, 2, 2))
     nodes, feeds, constants = convolve(size(1, 8), size(1, 70), 1, [1] * len(kernel), image)
@@ -173,6 +233,7 @@ def main():
     one_thread = ferrule.SessionOptions()
     one_thread.intra_op_num_threads = 1
     cases = (linear, matmul, convolution, depthwise, winograd, transposed, pool, rows)
+    cases += (few_filters, large_transposed, inverted_residual, formula)
     kernels = set()
     for case in (*cases, group_norm, elementwise, attention, block_weights) * 12:
         nodes, feeds, constants = case()

@@ -9,6 +9,7 @@
 #include "base/format.h"
 #include "cpu/steps/spatial.h"
 #include "cpu/steps/steps.h"
+#include "kernels/convolution_chain.h"
 #include "support/integers.h"
 
 namespace ferrule::cpu {
@@ -23,9 +24,15 @@ constexpr int64_t kMostPlanarChannels = 4;
 /// Stands in for a size that is not known at load, when the method is chosen, if the window fits.
 constexpr int64_t kTypicalSize = 64;
 
-class Convolution final : public Kernel {
+bool may_read_planes(const Compiler& compiler, const Node& node) {
+  return node.attributes.integer("group", 1) == 1 &&
+         compiler.weight(node.input(1))->shape()[1] <= kMostPlanarChannels;
+}
+
+/// One convolution of a step.
+class ConvolutionStage {
  public:
-  Convolution(const Compiler& compiler, const Chain& chain)
+  ConvolutionStage(const Compiler& compiler, const Chain& chain)
       : simd_(compiler.simd()),
         window_(chain.head().attributes),
         groups_(chain.head().attributes.integer("group", 1)),
@@ -33,8 +40,7 @@ class Convolution final : public Kernel {
     const Node& node = chain.head();
     if (const Tensor* weights = compiler.weight(node.input(1))) {
       weight_shape_ = weights->shape();
-      planar_input_ = compiler.layout(node.input(0)).is_plain() && groups_ == 1 &&
-                      weight_shape_[1] <= kMostPlanarChannels;
+      planar_input_ = compiler.layout(node.input(0)).is_plain() && may_read_planes(compiler, node);
       pack(compiler, *weights, expected_shape(node));
     }
   }
@@ -44,39 +50,20 @@ class Convolution final : public Kernel {
 
   std::string_view name() const {
     static constexpr std::array kNames = {"direct convolution", "depthwise convolution",
-                                          "Winograd F(2,3)", "Winograd F(4,3)"};
+                                          "Winograd F(2,3)", "Winograd F(4,3)",
+                                          "scattered convolution"};
     return kNames[static_cast<size_t>(method_)];
   }
 
-  std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
-    const Shape& input = geometry.inputs[Chain::kInput];
+  /// All but its operands. `given` is the shape of weights that come at run time.
+  kernels::Convolution problem(const Shape& input, const Shape& given) const {
     const ConvolutionShape shape =
         shape_for(input[0], planar_input_ ? input.range(2, input.size()) : spatial_sizes(input),
-                  has_weights() ? weight_shape_ : geometry.inputs[Chain::kOwn]);
-    const ConvolutionMethod method =
-        has_weights() ? method_ : kernels::best_convolution_method(simd_, shape);
-    // Weights that are only known at run time are packed into the scratch, each time.
-    const size_t packing =
-        has_weights()
-            ? 0
-            : round_up(kernels::packed_convolution_bytes(simd_, shape, method), kAlignment);
-    const size_t scratch =
-        kernels::convolution_scratch_bytes(simd_, shape, method, geometry.threads);
-    return make_routine(packing + scratch, [this, shape, method, packing](const Call& call) {
-      if (!has_weights()) {
-        kernels::pack_convolution(simd_, call.team, shape, method, call.input(Chain::kOwn),
-                                  reinterpret_cast<float*>(call.scratch));
-      }
-      const std::byte* weights = has_weights() ? packed_.get() : call.scratch;
-      kernels::convolve(simd_, call.team,
-                        {.shape = shape,
-                         .method = method,
-                         .input = call.input(Chain::kInput),
-                         .weights = reinterpret_cast<const float*>(weights),
-                         .output = call.output(),
-                         .epilogue = epilogue_of(call, activation_)},
-                        call.scratch + packing);
-    });
+                  has_weights() ? weight_shape_ : given);
+    return {.shape = shape,
+            .method = has_weights() ? method_ : kernels::best_convolution_method(simd_, shape),
+            .weights = reinterpret_cast<const float*>(packed_.get()),
+            .epilogue = {.activation = activation_}};
   }
 
  private:
@@ -119,6 +106,79 @@ class Convolution final : public Kernel {
   WeightStore::Block packed_;
 };
 
+/// The step's own inputs are the weights of a lone stage, if they come at run time, or else the
+/// bias of each stage but the last.
+class Convolutions final : public Kernel {
+ public:
+  Convolutions(const kernels::Kernels& simd, std::vector<ConvolutionStage> stages)
+      : simd_(simd), stages_(std::move(stages)) {}
+
+  std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
+    const bool packs = !stages_[0].has_weights();
+    std::vector<kernels::Convolution> problems;
+    Shape input = geometry.inputs[Chain::kInput];
+    for (const ConvolutionStage& stage : stages_) {
+      const Shape given = packs ? geometry.inputs[Chain::kOwn] : Shape();
+      const ConvolutionShape& shape = problems.emplace_back(stage.problem(input, given)).shape;
+      input = {shape.batch, shape.height.output, shape.width.output, shape.output_channels};
+    }
+    // Weights that are only known at run time are packed into the scratch, each time.
+    const size_t packing = packs ? round_up(kernels::packed_convolution_bytes(
+                                                simd_, problems[0].shape, problems[0].method),
+                                            kAlignment)
+                                 : 0;
+    const int threads = geometry.threads;
+    const size_t scratch = kernels::convolution_chain_scratch_bytes(simd_, problems, threads);
+    return make_routine(packing + scratch, [=, this](const Call& call) mutable {
+      kernels::Convolution& last = problems.back();
+      if (packs) {
+        auto* packed = reinterpret_cast<float*>(call.scratch);
+        kernels::pack_convolution(simd_, call.team, last.shape, last.method,
+                                  call.input(Chain::kOwn), packed);
+        last.weights = packed;
+      }
+      for (size_t index = 0; index + 1 < problems.size(); ++index) {
+        problems[index].epilogue.bias = call.input(Chain::kOwn + index);
+      }
+      problems[0].input = call.input(Chain::kInput);
+      last.epilogue = epilogue_of(call, last.epilogue.activation);
+      last.output = call.output();
+      kernels::convolve_chain(simd_, call.team, problems, threads, call.scratch + packing);
+    });
+  }
+
+ private:
+  const kernels::Kernels& simd_;
+  std::vector<ConvolutionStage> stages_;
+};
+
+/// Whether it is a 1x1 or a depthwise convolution of an image. Those do little work for each
+/// element, and so gain by finding it in the cache.
+bool is_light(const Compiler& compiler, const Node* node) {
+  const Tensor* weights =
+      node != nullptr && node->op == "Conv" ? compiler.weight(node->input(1)) : nullptr;
+  if (weights == nullptr || node->output(0) == nullptr || known_rank(node->output(0)) != 4 ||
+      may_read_planes(compiler, *node)) {
+    return false;
+  }
+  const Shape& shape = weights->shape();
+  const int64_t groups = node->attributes.integer("group", 1);
+  return groups == 1 ? shape[2] * shape[3] == 1 : shape[0] == groups && shape[1] == 1;
+}
+
+/// The convolution that should be computed along with the chain, if any. A step ends where the
+/// channels become fewer, so that what goes through memory is the narrowest tensor.
+const Node* next_stage(const Compiler& compiler, const Chain& chain, const Taken& taken) {
+  const Node* next = compiler.sole_reader(chain.result());
+  if (chain.residual != nullptr || chain.earlier.size() + 1 == kernels::kMostStages ||
+      !is_light(compiler, &chain.head()) || !is_light(compiler, next) || taken.contains(next) ||
+      next->input(0) != chain.result()) {
+    return nullptr;
+  }
+  const Shape& shape = compiler.weight(chain.head().input(1))->shape();
+  return shape[0] >= shape[1] ? next : nullptr;
+}
+
 }  // namespace
 
 std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& node, Taken& taken) {
@@ -129,18 +189,35 @@ std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& nod
   }
   Chain chain{.nodes = {&node}, .bias = node.input(2)};
   extend_chain(compiler, chain, std::nullopt, taken);
+  while (const Node* next = next_stage(compiler, chain, taken)) {
+    std::vector<Chain> earlier = std::move(chain.earlier);
+    earlier.push_back(std::move(chain));
+    chain = {.nodes = {next}, .bias = next->input(2), .earlier = std::move(earlier)};
+    taken.insert(next);
+    extend_chain(compiler, chain, std::nullopt, taken);
+  }
   return chain;
 }
 
 Step convolution_step(const Compiler& compiler, const Chain& chain) {
-  auto kernel = std::make_unique<Convolution>(compiler, chain);
   const Layout layout{known_rank(chain.head().output(0))};
-  Step step = chain.step(kernel->reads_planar_input() ? kPlain : layout, layout);
-  if (!kernel->has_weights()) {
+  Step step = chain.step(layout, layout);
+  std::vector<ConvolutionStage> stages;
+  std::vector<const Node*> nodes;
+  for (const Chain& stage : chain.earlier) {
+    stages.emplace_back(compiler, stage);
+    nodes.insert(nodes.end(), stage.nodes.begin(), stage.nodes.end());
+    step.inputs.push_back({stage.bias});
+  }
+  stages.emplace_back(compiler, chain);
+  step.nodes.insert(step.nodes.begin(), nodes.begin(), nodes.end());
+  step.inputs[Chain::kInput] = {step.nodes[0]->input(0),
+                                stages[0].reads_planar_input() ? kPlain : layout};
+  if (!stages[0].has_weights()) {
     step.inputs.push_back({chain.head().input(1)});
   }
-  step.name = kernel->name();
-  step.kernel = std::move(kernel);
+  step.name = stages.size() > 1 ? "convolution chain" : stages[0].name();
+  step.kernel = std::make_unique<Convolutions>(compiler.simd(), std::move(stages));
   return step;
 }
 

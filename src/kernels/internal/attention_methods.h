@@ -42,8 +42,8 @@ struct ScorePlace {
   int64_t key;
 };
 
-/// Caps and masks a run of scaled scores that starts at `place`, and then takes a `softmax_step`.
-float weigh_scores(const Primitives& simd, const Attention& problem, const ScorePlace& place,
+/// Caps a run of scaled scores that starts at `place`, and finds its mask.
+ScoreRun score_run(const Primitives& simd, const Attention& problem, const ScorePlace& place,
                    float* scores, int64_t count, SoftmaxState& state);
 
 /// Whether a query whose weights have this sum gives zeros.

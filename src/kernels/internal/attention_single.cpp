@@ -2,6 +2,7 @@
 // for all the heads that share it. The spans' weighted sums are then merged.
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "kernels/internal/attention_methods.h"
@@ -14,6 +15,8 @@ namespace {
 // With heads of 64 a span is 64 KiB: some microseconds, and yet a few key heads share out evenly.
 // It settles the order of every sum.
 constexpr int64_t kSpanKeys = 128;
+
+constexpr int64_t kRunsAtOnce = 8;
 
 struct SpanSpace {
   int64_t spans;  ///< The most for one head.
@@ -63,11 +66,17 @@ class SingleQuery {
                       .score_stride = kSpanKeys};
     simd_.score_keys(shared, problem_.query.row(batch, head, 0), problem_.query.head_stride,
                      problem_.scale);
-    for (int64_t member = 0; member < group_; ++member) {
-      SoftmaxState state = kEmpty;
-      weigh_scores(simd_, problem_, {batch, head + member, 0, key},
-                   shared.scores + member * kSpanKeys, shared.count, state);
-      space_.states[first_span(batch, head + member) + span] = state;
+    for (int64_t first = 0; first < group_; first += kRunsAtOnce) {
+      std::array<ScoreRun, kRunsAtOnce> runs;
+      std::array<float, kRunsAtOnce> factors;
+      const int64_t count = std::min(kRunsAtOnce, group_ - first);
+      for (int64_t member = first; member < first + count; ++member) {
+        SoftmaxState& state = space_.states[first_span(batch, head + member) + span];
+        state = kEmpty;
+        runs[member - first] = score_run(simd_, problem_, {batch, head + member, 0, key},
+                                         shared.scores + member * kSpanKeys, shared.count, state);
+      }
+      simd_.softmax_steps(std::span(runs).first(count), factors.data());
     }
     shared.size = problem_.value_size;
     shared.rows = problem_.value.row(batch, key_head, key);
@@ -82,7 +91,9 @@ class SingleQuery {
     float* factors = space_.factors;
     std::transform(states, states + count, factors, [](SoftmaxState state) { return state.max; });
     SoftmaxState whole = kEmpty;
-    simd_.softmax_step(factors, nullptr, count, whole);
+    const ScoreRun run{factors, nullptr, count, &whole};
+    float unused = 0;
+    simd_.softmax_steps({&run, 1}, &unused);
     float sum = 0;
     for (int64_t span = 0; span < count; ++span) {
       sum += factors[span] * states[span].sum;

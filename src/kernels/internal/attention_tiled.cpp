@@ -2,6 +2,7 @@
 // and passes bands of its queries over them. The output holds the weighted sum so far.
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "base/cancellation.h"
@@ -19,7 +20,7 @@ constexpr int64_t kBandQueries = 4 * kTileRows;
 constexpr int64_t kBlockKeys = 256;
 
 // Enough that packing the keys again for each block of queries costs little.
-constexpr int64_t kMostBands = 16;
+constexpr int64_t kMostBands = 32;
 
 struct TileSpace {
   float* keys;
@@ -61,16 +62,21 @@ class QueryBlock {
     for (int64_t key = first_block(begin_); key < keys; key += kBlockKeys) {
       check_cancelled();
       const int64_t packed = std::min(kBlockKeys, keys - key);
+      prefetch_band(begin_);
       pack_panels(simd_, {problem_.key.row(batch_, key_head, key), 1, problem_.key.row_stride},
                   problem_.head_size, packed, space_.keys);
       pack_panels(simd_, {problem_.value.row(batch_, key_head, key), problem_.value.row_stride},
                   packed, problem_.value_size, space_.values);
       for (int64_t query = begin_; query < end_; query += kBandQueries) {
-        add_band(query, std::min(kBandQueries, end_ - query), key, packed);
+        const int64_t rows = std::min(kBandQueries, end_ - query);
+        add_band(query, rows, key, packed);
+        if (key + packed == keys) {
+          finish(query, rows);
+        }
       }
     }
-    for (int64_t query = begin_; query < end_; ++query) {
-      finish(query);
+    for (int64_t query = begin_; query < end_ && first_block(begin_) >= keys; ++query) {
+      std::fill_n(output(query), problem_.value_size, 0.0F);
     }
   }
 
@@ -80,9 +86,20 @@ class QueryBlock {
 
   float* output(int64_t query) const { return problem_.output.row(batch_, head_, query); }
 
-  void scale_output(int64_t query, float factor) const {
-    simd_.combine(Arithmetic::kMultiply, {output(query)}, {&factor, true}, 1, problem_.value_size,
-                  output(query));
+  void scale_outputs(int64_t first, int64_t rows, const float* factors) const {
+    const int64_t stride = problem_.output.row_stride;
+    simd_.combine(Arithmetic::kMultiply, {output(first), false, stride}, {factors, true, 1},
+                  {rows, problem_.value_size, output(first), stride});
+  }
+
+  /// A head's rows lie far apart, where the processor does not see them coming.
+  void prefetch_band(int64_t first) const {
+    for (int64_t query = first; query < std::min(first + kBandQueries, end_); ++query) {
+      const float* row = problem_.query.row(batch_, head_, query);
+      for (int64_t column = 0; column < problem_.head_size; column += kLineFloats) {
+        __builtin_prefetch(row + column, 0, 2);
+      }
+    }
   }
 
   /// Adds what the `packed` keys from `key` on give to the `rows` queries from `first` on.
@@ -104,18 +121,22 @@ class QueryBlock {
                      .c_stride = stride,
                      .alpha = problem_.scale});
 
-    for (int64_t query = first; query < first + rows; ++query) {
-      float* scores = space_.scores + (query - first) * stride;
+    prefetch_band(first + rows);
+    std::array<ScoreRun, kBandQueries> runs;
+    for (int64_t row = 0; row < rows; ++row) {
+      const int64_t query = first + row;
+      float* scores = space_.scores + row * stride;
       const int64_t hidden = std::clamp<int64_t>(sight_.begin(query) - key, 0, keys);
       const int64_t seen = std::clamp<int64_t>(sight_.end(query) - key, 0, keys);
-      const float factor =
-          weigh_scores(simd_, problem_, {batch_, head_, query, key + hidden}, scores + hidden,
-                       seen - hidden, space_.states[query - begin_]);
+      runs[row] = score_run(simd_, problem_, {batch_, head_, query, key + hidden}, scores + hidden,
+                            seen - hidden, space_.states[query - begin_]);
       std::fill_n(scores, hidden, 0.0F);
       std::fill(scores + seen, scores + keys, 0.0F);
-      if (continues && factor != 1) {
-        scale_output(query, factor);
-      }
+    }
+    std::array<float, kBandQueries> factors;
+    simd_.softmax_steps(std::span(runs).first(rows), factors.data());
+    if (continues) {
+      scale_outputs(first, rows, factors.data());
     }
 
     multiply_matrix(simd_, space_.scores, stride, keys,
@@ -129,13 +150,17 @@ class QueryBlock {
                                   .residual_stride = problem_.output.row_stride}});
   }
 
-  void finish(int64_t query) const {
-    const float sum = space_.states[query - begin_].sum;
-    if (sight_.begin(query) == sight_.end(query) || gives_zeros(problem_, sum)) {
-      std::fill_n(output(query), problem_.value_size, 0.0F);
-    } else {
-      scale_output(query, 1 / sum);
+  void finish(int64_t first, int64_t rows) const {
+    std::array<float, kBandQueries> factors;
+    for (int64_t query = first; query < first + rows; ++query) {
+      const float sum = space_.states[query - begin_].sum;
+      const bool is_empty = sight_.begin(query) == sight_.end(query) || gives_zeros(problem_, sum);
+      if (is_empty) {
+        std::fill_n(output(query), problem_.value_size, 0.0F);
+      }
+      factors[query - first] = is_empty ? 1 : 1 / sum;
     }
+    scale_outputs(first, rows, factors.data());
   }
 
   const Primitives& simd_;

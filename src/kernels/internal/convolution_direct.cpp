@@ -137,20 +137,33 @@ void point_at_taps(const ConvolutionShape& shape, const WindowAxis width, const 
   const WindowAxis height = shape.height;
   const int64_t channels = shape.input_channels;
   int64_t x = block.row % width.output;
-  int64_t output_row = block.row / width.output;
+  int64_t output_row = block.row / width.output % height.output;
+  int64_t image_top = block.row / width.output / height.output * height.input;
   for (int64_t done = 0; done < block.rows; x = 0, ++output_row) {
+    if (output_row == height.output) {
+      output_row = 0;
+      image_top += height.input;
+    }
     const int64_t run = std::min(width.output - x, block.rows - done);
-    const int64_t image_top = output_row / height.output * height.input;
     const float** pointers = table + done;
     for (int64_t tap_y = 0; tap_y < height.kernel; ++tap_y) {
-      const int64_t y = height.position(output_row % height.output, tap_y);
+      const int64_t y = height.position(output_row, tap_y);
       const bool has_row = height.contains(y);
       for (int64_t tap_x = 0; tap_x < width.kernel; ++tap_x, pointers += block.rows) {
-        for (int64_t pixel = 0; pixel < run; ++pixel) {
-          const int64_t place = width.position(x + pixel, tap_x);
-          pointers[pixel] = has_row && width.contains(place)
-                                ? input + ((image_top + y) * width.input + place) * channels
-                                : padding;
+        const int64_t left = width.position(x, tap_x);
+        int64_t begin = 0;
+        int64_t end = has_row ? run : 0;
+        for (; begin < end && left + begin * width.stride < 0; ++begin) {
+          pointers[begin] = padding;
+        }
+        while (end > begin && left + (end - 1) * width.stride >= width.input) {
+          --end;
+        }
+        std::fill(pointers + end, pointers + run, padding);
+        const int64_t first = ((image_top + y) * width.input + left) * channels;
+        const int64_t step = width.stride * channels;
+        for (int64_t pixel = begin; pixel < end; ++pixel) {
+          pointers[pixel] = input + (first + pixel * step);
         }
       }
     }

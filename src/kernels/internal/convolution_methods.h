@@ -26,7 +26,11 @@ void for_each_direct_product(const Primitives& simd, Team& team, const Convoluti
                              float padding, std::byte* memory,
                              FunctionRef<void(Product, int64_t, int64_t, int)> multiply);
 
+/// The same problem with its strides spelled out, given the channels of its output.
+Convolution with_strides(Convolution problem, int64_t channels);
+
 extern const ConvolutionSteps kDirectSteps;
+extern const ConvolutionSteps kScatteredSteps;
 extern const ConvolutionSteps kDepthwiseSteps;
 extern const ConvolutionSteps kWinograd2Steps;
 extern const ConvolutionSteps kWinograd4Steps;

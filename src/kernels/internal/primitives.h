@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "kernels/activation.h"
 #include "kernels/elementwise.h"
@@ -48,6 +49,14 @@ struct Product {
   int64_t c_stride = 0;
   float alpha = 1;
   Epilogue epilogue;  ///< With its residual stride spelled out.
+};
+
+/// Where a matrix of results goes.
+struct Target {
+  int64_t rows;
+  int64_t columns;
+  float* data;
+  int64_t stride = 0;
 };
 
 /// Int32 sums in the guise of floats, which may be overwritten, and where their results go.
@@ -98,6 +107,14 @@ struct SoftmaxState {
   float sum;
 };
 
+/// The next block of a row's scores.
+struct ScoreRun {
+  float* scores;
+  const float* mask;  ///< Added to the scores; may be null.
+  int64_t count;
+  SoftmaxState* state;
+};
+
 /// One query for each of some heads, and some keys or values that all of those heads read.
 struct SharedKeys {
   int64_t heads = 0;
@@ -144,9 +161,7 @@ struct Primitives {
                           float* output);
 
   void (*activate)(const Activation& activation, const float* input, int64_t count, float* output);
-  /// The output is dense [rows, columns].
-  void (*combine)(Arithmetic operation, Operand a, Operand b, int64_t rows, int64_t columns,
-                  float* output);
+  void (*combine)(Arithmetic operation, Operand a, Operand b, const Target& target);
 
   void (*quantize)(const Quantization& quantization, const float* input, int64_t count,
                    uint8_t* output);
@@ -159,9 +174,9 @@ struct Primitives {
   void (*rescale)(const Rescaling& rescaling, const SumBlock& block);
 
   void (*softmax)(const float* input, int64_t count, float* output);
-  /// Turns a block of scores, plus the mask if there is one, into exp(score - running maximum).
-  /// Returns the factor that brings what was summed from earlier blocks to the new maximum.
-  float (*softmax_step)(float* scores, const float* mask, int64_t count, SoftmaxState& state);
+  /// Turns each run's scores into exp(score - running maximum). Gives for each the factor that
+  /// brings what was summed from earlier blocks to the new maximum.
+  void (*softmax_steps)(std::span<const ScoreRun> runs, float* factors);
   /// Sets the scores to `scale` times the products of the heads' queries and the keys.
   void (*score_keys)(const SharedKeys& keys, const float* queries, int64_t query_stride,
                      float scale);

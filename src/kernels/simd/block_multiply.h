@@ -140,7 +140,12 @@ HWY_NOINLINE void multiply_block_tile(Walk& walk, const BlockOperands& operands,
   const Product& product = walk.product;
   Sums<kRows, kPanelVectors> sums;
   Rows::sum(panel, operands, row, sums);
-  FloatElements::finish(walk, sums);
+  if (walk.columns > kPanelWidth - kLanes) {
+    finish_tile(walk, sums);
+  } else {
+    finish_ragged_tile(walk, sums.spilled().data(), kPanelWidth, kRows);
+  }
+  walk.activation.second_pass(walk.output, product.c_stride, kRows, walk.columns);
   walk.output += kRows * product.c_stride;
   if (walk.residual != nullptr) {
     walk.residual += kRows * product.epilogue.residual_stride;

@@ -114,9 +114,10 @@ class SplitActivation {
 };
 
 template <typename Function>
-HWY_INLINE void combine_with(Operand a, Operand b, int64_t rows, int64_t columns, float* output,
-                             const Function& function) {
-  for (int64_t row = 0; row < rows && columns > 0; ++row, output += columns) {
+HWY_INLINE void combine_with(Operand a, Operand b, const Target target, const Function& function) {
+  const int64_t columns = target.columns;
+  for (int64_t row = 0; row < target.rows && columns > 0; ++row) {
+    float* output = target.data + row * target.stride;
     const float* x = a.data + row * a.row_stride;
     const float* y = b.data + row * b.row_stride;
     const auto map = [&](const auto& result) FERRULE_LAMBDA {
@@ -140,20 +141,19 @@ HWY_INLINE void combine_with(Operand a, Operand b, int64_t rows, int64_t columns
   }
 }
 
-inline void combine(Arithmetic operation, Operand a, Operand b, int64_t rows, int64_t columns,
-                    float* output) {
+inline void combine(Arithmetic operation, Operand a, Operand b, const Target& target) {
   switch (operation) {
     case Arithmetic::kAdd:
-      return combine_with(a, b, rows, columns, output,
+      return combine_with(a, b, target,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Add(x, y); });
     case Arithmetic::kSubtract:
-      return combine_with(a, b, rows, columns, output,
+      return combine_with(a, b, target,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Sub(x, y); });
     case Arithmetic::kMultiply:
-      return combine_with(a, b, rows, columns, output,
+      return combine_with(a, b, target,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Mul(x, y); });
     case Arithmetic::kDivide:
-      return combine_with(a, b, rows, columns, output,
+      return combine_with(a, b, target,
                           [](Vector x, Vector y) FERRULE_LAMBDA { return hn::Div(x, y); });
   }
 }

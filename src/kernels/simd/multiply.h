@@ -149,21 +149,26 @@ inline HWY_NOINLINE void finish_ragged_tile(const Walk& walk, const float* sums,
 template <int kRows, int kVectors>
 HWY_INLINE void finish_tile(const Walk& walk, Sums<kRows, kVectors>& sums) {
   const Product& product = walk.product;
-  if (HWY_UNLIKELY(walk.columns < kVectors * kLanes)) {
+  if (!kHasFreeMasks && HWY_UNLIKELY(walk.columns < kVectors * kLanes)) {
     return finish_ragged_tile(walk, sums.spilled().data(), kVectors * kLanes, kRows);
   }
+  const SomeLanes last{walk.columns - int64_t{kVectors - 1} * kLanes};
+  const auto load_at = [&](const float* row, int64_t v) FERRULE_LAMBDA {
+    return kHasFreeMasks && v == kVectors - 1 ? last.load(row + v * kLanes)
+                                              : load(row + v * kLanes);
+  };
   if (HWY_UNLIKELY(product.alpha != 1)) {
     sums.for_each([&](Vector& sum, int, int)
                       FERRULE_LAMBDA { sum = hn::Mul(sum, splat(product.alpha)); });
   }
   if (walk.bias != nullptr) {
     sums.for_each([&](Vector& sum, int, int v)
-                      FERRULE_LAMBDA { sum = hn::Add(sum, load(walk.bias + v * kLanes)); });
+                      FERRULE_LAMBDA { sum = hn::Add(sum, load_at(walk.bias, v)); });
   }
   if (walk.residual != nullptr) {
     const int64_t stride = product.epilogue.residual_stride;
     sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
-      sum = hn::Add(sum, load(walk.residual + row * stride + v * kLanes));
+      sum = hn::Add(sum, load_at(walk.residual + row * stride, v));
     });
   }
   const SplitActivation& activation = walk.activation;
@@ -175,8 +180,10 @@ HWY_INLINE void finish_tile(const Walk& walk, Sums<kRows, kVectors>& sums) {
   }
   float* output = walk.output;
   const int64_t stride = product.c_stride;
-  sums.for_each([&](Vector& sum, int row, int v)
-                    FERRULE_LAMBDA { store(sum, output + row * stride + v * kLanes); });
+  sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
+    float* target = output + row * stride + int64_t{v} * kLanes;
+    kHasFreeMasks&& v == kVectors - 1 ? last.store(sum, target) : store(sum, target);
+  });
 }
 
 struct FloatElements {

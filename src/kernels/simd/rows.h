@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/functions.h"
 #include "kernels/simd/vector.h"
@@ -72,18 +74,32 @@ inline void softmax(const float* input, int64_t count, float* output) {
   });
 }
 
-inline float softmax_step(float* scores, const float* mask, int64_t count, SoftmaxState& state) {
-  if (mask != nullptr) {
-    for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-      lanes.store(hn::Add(lanes.load(scores + i), lanes.load(mask + i)), scores + i);
-    });
-  }
-  const float max = max_row(scores, count, state.max);
+HWY_INLINE void add_mask(float* scores, const float* mask, int64_t count) {
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    lanes.store(hn::Add(lanes.load(scores + i), lanes.load(mask + i)), scores + i);
+  });
+}
+
+/// Each pass over a short row waits for the one before it, so each takes all the rows in turn.
+inline void softmax_steps(std::span<const ScoreRun> runs, float* factors) {
   // Scores that are all -infinity so far weigh nothing: a later block may hold finite ones.
-  const float origin = max == -kInfinity ? 0 : max;
-  const float factor = hn::GetLane(exp_of_nonpositive(splat(state.max - origin)));
-  state = {max, state.sum * factor + exponentiate_row(scores, count, origin, scores)};
-  return factor;
+  const auto origin_of = [](float max) { return max == -kInfinity ? 0 : max; };
+  for (size_t index = 0; index < runs.size(); ++index) {
+    const auto [scores, mask, count, state] = runs[index];
+    if (mask != nullptr) {
+      add_mask(scores, mask, count);
+    }
+    const float max = max_row(scores, count, state->max);
+    factors[index] = std::exchange(state->max, max) - origin_of(max);
+  }
+  for_each_vector(std::ssize(runs), [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    lanes.store(exp_of_nonpositive(lanes.load(factors + i)), factors + i);
+  });
+  for (size_t index = 0; index < runs.size(); ++index) {
+    const auto [scores, mask, count, state] = runs[index];
+    state->sum = state->sum * factors[index] +
+                 exponentiate_row(scores, count, origin_of(state->max), scores);
+  }
 }
 
 inline void normalize(const float* input, int64_t count, bool centre, float epsilon,

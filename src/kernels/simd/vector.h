@@ -41,6 +41,8 @@ using Vector = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloats));
 inline constexpr int kRegisters = kLanes >= 16 || HWY_ARCH_ARM_A64 ? 32 : 16;
+/// Whether `SomeLanes` costs no more than `AllLanes`, and may have them all.
+inline constexpr bool kHasFreeMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vector splat(float value) {

@@ -137,7 +137,7 @@ inline void average_columns(const float* input, int64_t stride, int64_t rows, in
     });
   }
   const auto divisor = static_cast<float>(rows);
-  combine(Arithmetic::kDivide, {output}, {&divisor, true}, 1, columns, output);
+  combine(Arithmetic::kDivide, {output}, {&divisor, true}, {1, columns, output});
 }
 
 }  // namespace ferrule::kernels::FERRULE_ISA

@@ -108,6 +108,23 @@ TEST(Convolution, DepthwiseMatchesPlainLoopsOnRandomShapes) {
   }
 }
 
+TEST(Convolution, ScatteredMatchesPlainLoopsOnRandomShapes) {
+  Dice dice(10);
+  const auto window = [&](int64_t most_input) {
+    WindowAxis axis = dice.window(most_input, 5);
+    axis.output *= axis.stride;
+    axis.stride = 1;
+    return axis;
+  };
+  for (int trial = 0; trial < 60; ++trial) {
+    SCOPED_TRACE(trial);
+    const ConvolutionShape shape{
+        dice.size(1, 2), dice.size(4, 20), dice.size(3, 30), 1, window(trial % 10 == 0 ? 40 : 8),
+        window(40)};
+    check(dice, shape, ConvolutionMethod::kScattered, 3e-6);
+  }
+}
+
 TEST(Convolution, WinogradMatchesPlainLoopsOnRandomShapes) {
   Dice dice(8);
   const auto window = [&] {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness.h"
+#include "kernels/formula.h"
 
 namespace ferrule::kernels {
 namespace {
@@ -72,11 +73,17 @@ TEST(Combine, IsExactForRunsAndScalars) {
       const float results[] = {x + y, x - y, x * y, x / y};
       expected.push_back(results[trial % 4]);
     }
-    expect_everywhere(dice.floats(count), expected, 0,
-                      [&](const Kernels& kernels, Team& /*team*/, float* output) {
-                        combine(kernels, static_cast<Arithmetic>(trial % 4),
-                                {a.data(), a_is_scalar}, {b.data(), b_is_scalar}, count, output);
-                      });
+    expect_everywhere(
+        dice.floats(count), expected, 0, [&](const Kernels& kernels, Team& team, float* output) {
+          const std::array<int64_t, 2> shape = {1, count};
+          const std::array<int64_t, 2> run = {0, 1};
+          const std::array<int64_t, 2> scalar = {0, 0};
+          const std::array terms = {
+              Term{.data = a.data(), .strides = a_is_scalar ? scalar : run},
+              Term{.data = b.data(), .strides = b_is_scalar ? scalar : run},
+              Term{.kind = Term::kArithmetic, .arithmetic = static_cast<Arithmetic>(trial % 4)}};
+          evaluate_formula(kernels, team, terms, shape, output);
+        });
   }
 }
 
