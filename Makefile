@@ -76,8 +76,8 @@ test-thread: export TSAN_OPTIONS := die_after_fork=0:atexit_sleep_ms=0:$\
 	suppressions='$(CURDIR)/cmake/thread_sanitizer.supp'
 test-address test-thread: test-%: setup setup-sanitize
 	$(call configure_sanitized,$*)
-	cmake --build build/$* --parallel $(JOBS) --target unit_tests lifetime_programs
-	ctest --test-dir build/$* --output-on-failure --no-tests=error --tests-regex unit
+	cmake --build build/$* --parallel $(JOBS) --target unit_tests lifetime_programs fuzz_replays
+	ctest --test-dir build/$* --output-on-failure --no-tests=error --tests-regex "unit|fuzz"
 	FERRULE_BUILD="$(CURDIR)/build/$*" $(python) -m pytest tests/lifetime
 
 bench: configure setup-full
