@@ -20,8 +20,7 @@ make clean      remove the build folder
 BUILD=$(BUILD)  the build folder
 VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
 JOBS=$(JOBS)  how many compilers run at once
-SUITE=applications  has `make bench` time whole onnxruntime programs
-SUITE=offload  has it time the OpenVINO provider against OpenVINO alone
+SUITE=NAME  has `make bench` time applications, precisions, calls, guest, offload or generation
 UNITY=OFF  compiles file by file: slower from cold, quicker after an edit
 WERROR=ON  makes compiler warnings errors
 endef
@@ -82,7 +81,7 @@ test-address test-thread: test-%: setup setup-sanitize
 
 bench: configure setup-full
 	$(if $(filter generation,$(SUITE)),@tools/setup.sh python bench "$(VENV)")
-	$(compile) --target ferrule_python ferrule_providers fma_peak memory_peak
+	$(compile) --target ferrule_python ferrule_providers fma_peak memory_peak call_cost
 	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
 
 fuzz: build setup-sanitize

@@ -6,3 +6,6 @@ target_link_libraries(fma_peak PRIVATE Threads::Threads)
 add_executable(memory_peak memory_peak.cpp)
 target_compile_options(memory_peak PRIVATE -O2)
 target_link_libraries(memory_peak PRIVATE Threads::Threads)
+
+add_executable(call_cost call_cost.cpp)
+target_link_libraries(call_cost PRIVATE ferrule ${CMAKE_DL_LIBS})

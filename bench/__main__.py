@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import compare, engines, machine
+from bench import chart, compare, engines, machine
 from bench.arguments import parse, positive, require_built
 from bench.flops import count_flops
 from bench.models import model_path, weights_origin
@@ -25,9 +25,10 @@ def parse_arguments() -> argparse.Namespace:
     add("-b", "--batch", type=positive, default=1, help="default: 1")
     add("--json", type=Path, metavar="FILE", help="also save the results, with every round's time")
     add("--markdown", type=Path, metavar="FILE", help="also save the table")
+    add("--chart", type=Path, metavar="FILE", help="also save a chart, as SVG")
 
     arguments = parse(parser, WORKLOADS)
-    for path in filter(None, (arguments.json, arguments.markdown)):
+    for path in filter(None, (arguments.json, arguments.markdown, arguments.chart)):
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             parser.error(f"cannot write {path}")
     require_built(parser, arguments.build, "bin/fma_peak")
@@ -76,6 +77,7 @@ def main() -> int:
     print(report.to_markdown())
     save(arguments.json, report.to_json())
     save(arguments.markdown, report.to_markdown())
+    save(arguments.chart, chart.to_svg(report))
     return 1 if report.mismatches() else 0
 
 

@@ -49,15 +49,20 @@ def load_session(
 
 
 def load_openvino(model: Path, feeds: Feeds, threads: int, fixed_shapes: bool = True) -> Runner:
+    request = openvino_request(model, threads, feeds if fixed_shapes else None)
+    return lambda: list(request.infer(feeds, share_inputs=True, share_outputs=True).values())
+
+
+def openvino_request(model: Path | str | bytes, threads: int, example: Feeds | None = None) -> Any:
+    """With an example, it is compiled for those shapes alone, and is much faster."""
     core = engine_module(OPENVINO).Core()
     graph = core.read_model(model)
-    if fixed_shapes:  # OpenVINO is much faster so.
-        graph.reshape({name: list(array.shape) for name, array in feeds.items()})
+    if example:
+        graph.reshape({name: list(array.shape) for name, array in example.items()})
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "f32",  # The default is lower where the processor allows.
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # Or it would use fewer threads than the others may.
     }
-    request = core.compile_model(graph, "CPU", settings).create_infer_request()
-    return lambda: list(request.infer(feeds, share_inputs=True, share_outputs=True).values())
+    return core.compile_model(graph, "CPU", settings).create_infer_request()

@@ -222,7 +222,8 @@ def _converted(model: str, conversion: str, path: Path) -> None:
     if model == "minilm":
         original = Original(model_path(model), True, [tokenize([text]) for text in SENTENCES])
     else:
-        photos = [{"x": imagenet_batch((photo,))} for photo in PHOTOS]
+        name = onnx.load(model_path(model)).graph.input[0].name
+        photos = [{name: imagenet_batch((photo,))} for photo in PHOTOS]
         original = Original(model_path(model), False, photos)
     CONVERSIONS[conversion](original, path)
 
@@ -251,6 +252,10 @@ RECIPES: dict[str, Callable[[Path], None]] = {
         for exporter in EXPORTERS
     },
     **CONVERTED,
+    **{
+        f"resnet50-{conversion}": partial(_converted, "resnet50", conversion)
+        for conversion in ("dynamic", "qdq", "float16")
+    },
 }
 
 if __name__ == "__main__":

@@ -6,14 +6,20 @@ import copy
 import multiprocessing
 import runpy
 import sys
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from bench.engines import ONNX_RUNTIME, Runner, engine_module
+import numpy as np
+
+from bench.engines import ONNX_RUNTIME, OPENVINO, Outputs, Runner, engine_module, openvino_request
 from bench.programs import PROGRAMS, Command
+
+Session = Callable[[list[str] | None, dict[str, Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -35,22 +41,29 @@ class Recording:
     runs: list[Run] = field(default_factory=list)
 
     def load(self, engine: str, threads: int) -> Runner:
-        """Loads the models. The runner makes all the runs, and drops their results."""
-        module, sessions = engine_module(engine), []
-        for model in self.models:
-            options = module.SessionOptions()
-            options.intra_op_num_threads = model.threads or threads
-            options.log_severity_level = 3
-            sessions.append(
-                module.InferenceSession(model.source, options, ["CPUExecutionProvider"])
-            )
+        """Loads the models. The runner makes all the runs, and gives each model's last tensors."""
+        load = _load_openvino if engine == OPENVINO else partial(_load_session, engine)
+        sessions = [load(model.source, model.threads or threads) for model in self.models]
 
-        def replay() -> list[Any]:
-            for run in self.runs:
-                sessions[run.model].run(run.outputs, run.feeds)
-            return []
+        def replay() -> Outputs:
+            last = {run.model: sessions[run.model](run.outputs, run.feeds) for run in self.runs}
+            return [x for results in last.values() for x in results if isinstance(x, np.ndarray)]
 
         return replay
+
+
+def _load_session(engine: str, source: str | bytes, threads: int) -> Session:
+    module = engine_module(engine)
+    options = module.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    run: Session = module.InferenceSession(source, options, ["CPUExecutionProvider"]).run
+    return run
+
+
+def _load_openvino(source: str | bytes, threads: int) -> Session:
+    request = openvino_request(source, threads)
+    return lambda _, feeds: request.infer(feeds, share_inputs=True, share_outputs=True).values()
 
 
 def record(command: Command, folder: Path) -> Recording:

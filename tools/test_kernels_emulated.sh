@@ -1,7 +1,6 @@
 #!/bin/bash
-# Runs the kernel tests under qemu-user on what an x86-64 machine may not be able to run itself:
-# NEON, and the 16-lane tile shapes of AVX-512 (through a stand-in for Highway, so this checks the
-# kernels' logic there and not the instructions). Arguments go to GoogleTest.
+# Cross-compiles the kernels for aarch64, and runs their tests under qemu-user: NEON, with and
+# without its dot products. Arguments go to GoogleTest.
 #
 # Needs the Debian packages g++-aarch64-linux-gnu, qemu-user and googletest.
 set -euo pipefail
@@ -14,25 +13,26 @@ for tool in "$compiler" qemu-aarch64; do
   command -v "$tool" >/dev/null || { echo "$0: $tool is not installed" >&2; exit 1; }
 done
 
-# compile OBJECT SOURCE FLAG...
+# compile NAME "SOURCE..." FLAG...: the sources as one unit, since they share most of their headers.
 compile() {
-  $(command -v ccache) "$compiler" -std=c++20 -ffp-contract=off -DFMT_HEADER_ONLY -Isrc \
-    -I"$googletest" -I"$googletest/include" "${@:3}" -c "$2" -o "$out/$1.o"
+  # shellcheck disable=SC2086
+  printf '#include "%s"\n' $2 >"$out/$1.cpp"
+  $(command -v ccache) "$compiler" -std=c++20 -ffp-contract=off -DFMT_HEADER_ONLY -I. -Isrc \
+    -I"$googletest" -I"$googletest/include" "${@:3}" -c "$out/$1.cpp" -o "$out/$1.o"
 }
 
 rm -rf "$out"
-mkdir -p "$out/shared"
-for source in src/kernels/{.,internal}/*.cpp tests/unit/kernels/*.cpp \
-  src/base/{error,format,job,system,team,thread_pool}.cpp; do
-  compile "shared/$(basename "$source")" "$source" -O1
-done
-compile shared/gtest "$googletest/src/gtest-all.cc"
-compile shared/main "$googletest/src/gtest_main.cc"
-compile neon src/kernels/simd/primitives.cpp -O2 -Wall -Werror
-compile wide src/kernels/simd/primitives.cpp -O1 -Itests/unit/kernels/wide
+mkdir -p "$out"
+base=(ascii cancellation cores crew error float_mode fork format job memory_account processor system
+  task_queue team thread thread_pool)
+compile base "$(printf 'src/base/%s.cpp ' "${base[@]}")"
+compile kernels "src/kernels/*.cpp" -O1
+compile internal "src/kernels/internal/*.cpp" -O1
+compile neon "src/kernels/simd/*.cpp" -O2 -Wall -Werror
+compile neon_dot src/kernels/simd/integer_primitives.cpp -O2 -Wall -Werror \
+  -DFERRULE_ISA=neon_dot -DFERRULE_DOT_PRODUCTS
+compile tests "tests/unit/kernels/*.cpp" -O1
+compile gtest "$googletest/src/gtest-all.cc $googletest/src/gtest_main.cc"
 
-for variant in neon wide; do
-  echo "== $variant"
-  "$compiler" "$out"/shared/*.o "$out/$variant.o" -o "$out/$variant"
-  qemu-aarch64 -L /usr/aarch64-linux-gnu "$out/$variant" --gtest_brief=1 "$@"
-done
+"$compiler" "$out"/*.o -o "$out/tests"
+qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu "$out/tests" --gtest_brief=1 "$@"

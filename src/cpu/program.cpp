@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/system.h"
 #include "cpu/memory_plan.h"
 #include "cpu/waves.h"
@@ -55,19 +56,24 @@ class BoundProgram final : public Instance {
           memory_.slots[instruction.inputs[0]] == memory_.slots[instruction.outputs[0]]) {
         routines_[index] = nullptr;
       }
-      first_pointers_.push_back(pointers_.size());
-      pointers_.resize(pointers_.size() + instruction.inputs.size() + instruction.outputs.size());
     }
     plan_turns(sizes, std::min(threads, program.most_branches));
+    for (Entry& entry : entries_) {
+      lay_out(entry);
+    }
   }
 
   size_t scratch_bytes() const override { return memory_.arena_bytes; }
 
   void run(const Launch& launch) override {
+    point_at_operands(launch);
     std::span<Entry> rest = entries_;
     for (const size_t size : turn_sizes_) {
       const std::span<Entry> turn = rest.first(size);
       rest = rest.subspan(size);
+      if (!rest.empty()) {
+        prefetch(rest[0].routine);
+      }
       if (size == 1) {
         run_entry(turn[0], launch, launch.team);
       } else {
@@ -84,12 +90,31 @@ class BoundProgram final : public Instance {
   }
 
  private:
-  /// An instruction that has work to do, and when it last did it.
+  /// An instruction that has work to do, and when it last did it. Kernels flush the caches, so all
+  /// that a run needs of it is here.
   struct Entry {
     size_t instruction;
+    Routine* routine = nullptr;
+    size_t first_pointer = 0;
+    uint32_t inputs = 0;
+    uint32_t outputs = 0;
+    size_t scratch_offset = 0;
     int64_t begin = 0;
     int64_t end = 0;
   };
+
+  /// An operand whose address may change from run to run.
+  struct Moving {
+    size_t pointer;
+    Place place;
+  };
+
+  static void prefetch(const Routine* routine) {
+    constexpr size_t kTypicalLines = 3;
+    for (size_t line = 0; line < kTypicalLines; ++line) {
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(routine) + line * kAlignment);
+    }
+  }
 
   void plan_turns(const Sizes& sizes, int lanes) {
     const std::vector<Program::Instruction>& instructions = program_.instructions;
@@ -123,7 +148,10 @@ class BoundProgram final : public Instance {
     team.check_cancelled();
     entry.begin = launch.observer != nullptr ? now_nanoseconds() : 0;
     try {
-      routines_[entry.instruction]->run(call(entry.instruction, launch, team));
+      const auto operands = std::span(pointers_).subspan(entry.first_pointer);
+      entry.routine->run({operands.first(entry.inputs),
+                          operands.subspan(entry.inputs, entry.outputs),
+                          launch.scratch + entry.scratch_offset, team});
     } catch (const Error& error) {
       throw error.within(to_string(*program_.instructions[entry.instruction].step.nodes.front()));
     }
@@ -167,34 +195,41 @@ class BoundProgram final : public Instance {
             routines_.emplace_back(kernel.bind(geometry))->scratch_bytes()};
   }
 
-  std::byte* address(size_t slot, const Launch& launch) const {
-    if (slot == Program::kNoSlot) {
-      return nullptr;
+  void lay_out(Entry& entry) {
+    const Program::Instruction& instruction = program_.instructions[entry.instruction];
+    entry.routine = routines_[entry.instruction].get();
+    entry.first_pointer = pointers_.size();
+    entry.inputs = instruction.inputs.size();
+    entry.outputs = instruction.outputs.size();
+    entry.scratch_offset = memory_.scratch_offsets[entry.instruction];
+    for (const auto* slots : {&instruction.inputs, &instruction.outputs}) {
+      for (const size_t slot : *slots) {
+        std::byte*& pointer = pointers_.emplace_back();
+        if (slot == Program::kNoSlot) {
+          continue;
+        }
+        if (const Place place = memory_.slots[slot]; place.region == Place::kWeight) {
+          pointer = program_.slots[place.index].weight.raw();
+        } else {
+          moving_.push_back({pointers_.size() - 1, place});
+        }
+      }
     }
-    const Place place = memory_.slots[slot];
-    switch (place.region) {
-      case Place::kArena: return launch.scratch + place.index;
-      case Place::kInput: return launch.inputs[place.index]->raw();
-      case Place::kOutput: return launch.outputs[place.index]->raw();
-      case Place::kWeight: return program_.slots[place.index].weight.raw();
-    }
-    return nullptr;
   }
 
-  Call call(size_t index, const Launch& launch, Team& team) {
-    const Program::Instruction& instruction = program_.instructions[index];
-    const auto locate = [&](size_t slot) { return address(slot, launch); };
-    const auto begin = pointers_.begin() + first_pointers_[index];
-    const auto middle = std::ranges::transform(instruction.inputs, begin, locate).out;
-    const auto end = std::ranges::transform(instruction.outputs, middle, locate).out;
-    return {{begin, middle}, {middle, end}, launch.scratch + memory_.scratch_offsets[index], team};
+  void point_at_operands(const Launch& launch) {
+    for (const auto& [pointer, place] : moving_) {
+      pointers_[pointer] = place.region == Place::kArena   ? launch.scratch + place.index
+                           : place.region == Place::kInput ? launch.inputs[place.index]->raw()
+                                                           : launch.outputs[place.index]->raw();
+    }
   }
 
   const Program& program_;
   std::vector<std::unique_ptr<Routine>> routines_;  // Null where there is nothing to do.
   MemoryPlan memory_;
   std::vector<std::byte*> pointers_;  // The operands of all steps, in this run.
-  std::vector<size_t> first_pointers_;
+  std::vector<Moving> moving_;
   std::vector<Entry> entries_;      // In running order.
   std::vector<size_t> turn_sizes_;  // How many of them run together, turn by turn.
 };

@@ -1,5 +1,6 @@
 """The tuned 8-bit steps give the very bits that the portable kernels give, one node at a time."""
 
+import ferrule
 import numpy as np
 import pytest
 from harness import assert_same, by_onnx, check, make_model, run, steps_of
@@ -152,3 +153,62 @@ def test_quantising_an_empty_tensor_dynamically_gives_a_scale_of_one():
     nodes = [node("DynamicQuantizeLinear", ["x"], ["q", "scale", "zero"])]
     expected = [np.zeros((0, 3), np.uint8), np.float32(1), np.uint8(0)]
     check(nodes, {"x": np.zeros((0, 3), np.float32)}, expected, outputs=["q", "scale", "zero"])
+
+
+def has_dot_products():
+    (cpu,) = ferrule.describe_providers(["cpu"])["providers"]
+    return cpu["device"].endswith(("-vnni", "-dot"))
+
+
+@pytest.mark.parametrize("dtype", BYTES)
+@pytest.mark.parametrize(
+    ("op", "shape", "weights", "axis", "attributes", "is_integer"),
+    [
+        ("Conv", (2, 6, 9, 8), (21, 6, 3, 3), 0, {"pads": [1] * 4, "strides": [2, 1]}, True),
+        ("Conv", (2, 8, 30), (5, 8, 3), None, {}, True),
+        ("Conv", (2, 6, 9, 8), (6, 6, 1, 1), 1, {}, False),
+        ("Conv", (2, 6, 9, 8), (6, 1, 3, 3), 0, {"group": 6}, False),
+        ("MatMul", (2, 7, 33), (33, 19), -1, {}, True),
+        ("MatMul", (7, 19), (19, 19), 0, {}, False),
+        ("Gemm", (7, 33), (19, 33), 0, {"transB": 1}, True),
+        ("Gemm", (7, 33), (33, 19), 1, {"alpha": 2.0}, True),
+    ],
+)
+def test_dequantised_operands_are_multiplied_as_integers_where_that_is_quicker(
+    random, dtype, op, shape, weights, axis, attributes, is_integer
+):
+    channels = () if axis is None else (weights[axis],)
+    operands = ["real", "weights"] if op == "MatMul" else ["real", "weights", "bias"]
+    nodes = [
+        node("DequantizeLinear", ["x", "s", "z"], ["real"]),
+        node("DequantizeLinear", ["w", "ws", "wz"], ["weights"], axis=axis or 0),
+        node(op, operands, ["y"], **attributes),
+    ]
+    constants = {"s": np.float32(0.02), "z": dtype(100), "w": codes(random, np.int8, *weights)}
+    constants |= {
+        "ws": reals(random, *channels, size=0.003),
+        "wz": codes(random, np.int8, *channels),
+    }
+    constants["bias"] = reals(random, weights[0] if op == "Conv" else 19)
+    feeds = {"x": codes(random, dtype, *shape)}
+    model = make_model(nodes, feeds, constants=constants, symbolic=True)
+    results, steps = steps_of(model, feeds)
+    assert_same(results, by_onnx(model, feeds), rtol=1e-5, atol=1e-4)
+    kernels = [kernel for _, kernel in steps if kernel.startswith("integer")]
+    assert len(kernels) == (is_integer and has_dot_products())
+
+
+def test_a_quantised_sum_is_one_step(random):
+    nodes = [
+        node("DequantizeLinear", ["a", "s", "z"], ["left"]),
+        node("DequantizeLinear", ["b", "t"], ["right"]),
+        node("Add", ["left", "right"], ["sum"]),
+        node("Relu", ["sum"], ["positive"]),
+        node("QuantizeLinear", ["positive", "t", "z"], ["y"]),
+    ]
+    feeds = {"a": codes(random, np.uint8, 3, 2500), "b": codes(random, np.int8, 3, 2500)}
+    constants = {"s": np.float32(0.02), "t": np.float32(0.03), "z": np.uint8(100)}
+    model = make_model(nodes, feeds, constants=constants)
+    results, steps = steps_of(model, feeds)
+    assert_same(results, by_onnx(model, feeds), rtol=0, atol=0)
+    assert [kernel for _, kernel in steps] == ["formula"]

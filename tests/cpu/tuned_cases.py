@@ -143,6 +143,7 @@ def formula():
         return name
 
     grow(size(2, 20), True)
+    nodes[-1].output[0] = "y"
     return nodes, feeds, {}
 
 

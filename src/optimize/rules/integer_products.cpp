@@ -34,9 +34,10 @@ struct CodedOperands {
   const Node* input;
   const Node* weights;
 
-  static std::optional<CodedOperands> of(const Node& node, size_t channel_axis) {
+  static std::optional<CodedOperands> of(const Node& node, const Value* real_weights,
+                                         size_t channel_axis) {
     const Node* input = dequantizer_of(node.input(0));
-    const Node* weights = dequantizer_of(node.input(1));
+    const Node* weights = dequantizer_of(real_weights);
     const auto is_constant = [](const Value* value) { return value == nullptr || value->constant; };
     if (input == nullptr || weights == nullptr || !node.output(0)->type.shape ||
         !is_single(input->input(1)) || !is_single(input->input(2)) ||
@@ -73,7 +74,7 @@ struct CodedOperands {
 
 Value* convolve_codes(Builder& builder, const Node& node) {
   // Groups leave too few channels to fill the lanes.
-  const std::optional<CodedOperands> operands = CodedOperands::of(node, 0);
+  const std::optional<CodedOperands> operands = CodedOperands::of(node, node.input(1), 0);
   const size_t rank = rank_of(node.output(0)).value_or(0);
   if (!operands || (rank != 3 && rank != 4) || node.attributes.integer("group", 1) != 1) {
     return nullptr;
@@ -84,17 +85,18 @@ Value* convolve_codes(Builder& builder, const Node& node) {
   return bias != nullptr ? builder.add("Add", {result, column(builder, bias, rank - 2)}) : result;
 }
 
+/// A Gemm of such weights has become a MatMul by now, perhaps of their transpose.
 Value* multiply_codes(Builder& builder, const Node& node) {
-  const Attributes& attributes = node.attributes;
-  const bool is_transposed = attributes.flag("transB");
-  const std::optional<CodedOperands> operands = CodedOperands::of(node, is_transposed ? 0 : 1);
-  if (!operands || operands->codes()->constant.rank() != 2 || attributes.flag("transA") ||
-      attributes.real("alpha", 1) != 1 || attributes.real("beta", 1) != 1) {
+  const Node* transpose = made_by(node.input(1), "Transpose");
+  const bool is_transposed = permutation_of(transpose) == Shape{1, 0};
+  const std::optional<CodedOperands> operands =
+      is_transposed ? CodedOperands::of(node, transpose->input(0), 0)
+                    : CodedOperands::of(node, node.input(1), 1);
+  if (!operands || operands->codes()->constant.rank() != 2) {
     return nullptr;
   }
   Value* codes = is_transposed ? builder.add("Transpose", {operands->codes()}) : operands->codes();
-  Value* result = operands->multiply(builder, "MatMulInteger", codes, 0);
-  return node.input(2) != nullptr ? builder.add("Add", {result, node.input(2)}) : result;
+  return operands->multiply(builder, "MatMulInteger", codes, 0);
 }
 
 }  // namespace
@@ -102,7 +104,6 @@ Value* multiply_codes(Builder& builder, const Node& node) {
 Rules integer_product_fusions() {
   static constexpr auto kRules = std::to_array<Rule>({
       {"Conv", convolve_codes, "fuse_integer_products", "ConvInteger"},
-      {"Gemm", multiply_codes, "fuse_integer_products", "MatMulInteger"},
       {"MatMul", multiply_codes, "fuse_integer_products", "MatMulInteger"},
   });
   return kRules;
