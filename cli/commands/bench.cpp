@@ -147,9 +147,13 @@ void print_report(const Json& report, std::span<const Input> inputs) {
 }
 
 int bench(const BenchArguments& arguments, const CommonOptions& common) {
-  if (arguments.speed.applies_to(arguments.model.name)) {
-    if (arguments.profile || !arguments.trace.empty() || !arguments.shapes.empty() ||
-        !arguments.inputs.files.empty()) {
+  const ModelArguments& named = arguments.model;
+  const bool is_for_a_file = arguments.profile || !arguments.trace.empty() ||
+                             !arguments.shapes.empty() || !arguments.inputs.files.empty();
+  const bool is_slice = !named.inputs.empty() || !named.outputs.empty();
+  if (arguments.speed.applies_to(named.name) ||
+      (!is_for_a_file && !is_slice && is_hub_language_model(named.name))) {
+    if (is_for_a_file) {
       fail_usage(
           "input files, --shape, --profile and --trace are for an ONNX file, not for a language "
           "model's folder");

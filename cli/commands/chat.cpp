@@ -44,7 +44,7 @@ class Conversation {
       fail("{} has no chat template, so it is no chat model. `ferrule generate` continues text",
            arguments.folder);
     }
-    search_.set("max_length", static_cast<double>(context_));
+    search_.set("max_length", static_cast<double>(context_)).set("num_return_sequences", 1);
     // Some models name the end of a turn only in their tokenizer's settings.
     std::vector<int32_t> ends = loaded_.info.at("end_tokens");
     if (const std::optional<int32_t> end = tokenizer_.special_id("eos_token")) {
@@ -125,6 +125,9 @@ class Conversation {
 };
 
 int chat(const ChatArguments& arguments, const CommonOptions& common) {
+  if (arguments.search.asks_for_several_results()) {
+    fail_usage("a chat has one answer to each message: --results is for `ferrule generate`");
+  }
   Conversation conversation(arguments, common);
   if (is_interactive()) {
     report_progress(kChatHelp);

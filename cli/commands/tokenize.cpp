@@ -108,7 +108,7 @@ Command tokenize_command() {
                    "ferrule tokenize SmolLM2-135M-Instruct 'Hello' --chat",
                    "ferrule tokenize SmolLM3-3B --messages chat.json --tools tools.json"},
       .options =
-          {{"FOLDER", "", "A folder that has a tokenizer.json, that file, or hf:OWNER/REPO",
+          {{"FOLDER", "", "A tokenizer.json, its folder, an ONNX file there, or hf:OWNER/REPO",
             set_text(arguments->folder), Option::kRequired},
            {"TEXT", "", "Default: standard input", set_optional_text(arguments->text)},
            {"--no-special", "", "Add no special tokens around the text",

@@ -2,6 +2,7 @@
 
 #include <histedit.h>
 #include <langinfo.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,6 +30,7 @@ class Editor {
     history(history_.get(), &event_, H_SETSIZE, kLinesOfHistory);
     el_set(editor_.get(), EL_HIST, history, history_.get());
     el_set(editor_.get(), EL_EDITOR, "emacs");
+    el_set(editor_.get(), EL_BIND, "^I", "ed-insert", nullptr);
     el_set(editor_.get(), EL_SIGNAL, 1);
     el_set(
         editor_.get(), EL_PROMPT, +[](EditLine*) { return "> "; });
@@ -70,6 +72,13 @@ std::optional<std::string> next_line() {
   return std::getline(std::cin, line) ? std::optional(line + "\n") : std::nullopt;
 }
 
+/// Whether more follows a line at a terminal sooner than anyone types.
+bool is_pasting() {
+  constexpr int kMilliseconds = 10;
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return is_interactive() && poll(&input, 1, kMilliseconds) > 0;
+}
+
 }  // namespace
 
 bool is_interactive() {
@@ -84,6 +93,10 @@ std::optional<std::string> read_message() {
       return "";
     }
     message += line->substr(0, line->find_last_not_of("\r\n") + 1);
+    if (is_pasting()) {
+      message += '\n';
+      continue;
+    }
     if (!message.ends_with('\\')) {
       return message.substr(message.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
     }

@@ -33,6 +33,24 @@ constexpr auto kSearchFlags = std::to_array<SearchFlag>({
     {"--results", "num_return_sequences", "N", "Give N results, from beams or by sampling"},
 });
 
+/// Expands \n, \r, \t and \\. Any other backslash stays.
+std::string expand_escapes(std::string_view text) {
+  constexpr std::string_view kLetters = "nrt\\";
+  constexpr std::string_view kMeanings = "\n\r\t\\";
+  std::string expanded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool may_escape = text[i] == '\\' && i + 1 < text.size();
+    const size_t escape = may_escape ? kLetters.find(text[i + 1]) : std::string_view::npos;
+    if (escape == std::string_view::npos) {
+      expanded += text[i];
+    } else {
+      expanded += kMeanings[escape];
+      ++i;
+    }
+  }
+  return expanded;
+}
+
 }  // namespace
 
 void SearchArguments::add_options(Command& command) {
@@ -44,8 +62,8 @@ void SearchArguments::add_options(Command& command) {
     add({flag.names, flag.placeholder, flag.help,
          [this, &flag](const std::string& text) { values_[flag.option] = parse_real(text); }});
   }
-  add({"--stop", "TEXT", "End before this text; may be repeated", append_text(stops_),
-       Option::kRepeated});
+  add({"--stop", "TEXT", "End before this text, in which \\n is a line end; may be repeated",
+       append_text(stops_), Option::kRepeated});
   add({"--ignore-eos", "", "Go on after an end token", set_flag(ignores_end_)});
 }
 
@@ -67,7 +85,7 @@ Search SearchArguments::make(const LanguageModel& model) const {
       search.set("do_sample", 0);
     }
     for (const std::string& stop : stops_) {
-      search.add_stop_string(stop);
+      search.add_stop_string(expand_escapes(stop));
     }
   } catch (const Error& error) {
     fail_usage("{}", error.what());
@@ -76,6 +94,11 @@ Search SearchArguments::make(const LanguageModel& model) const {
     search.set_end_tokens({});
   }
   return search;
+}
+
+bool SearchArguments::asks_for_several_results() const {
+  const auto found = values_.find("num_return_sequences");
+  return found != values_.end() && found->second > 1;
 }
 
 int64_t SearchArguments::most_new_tokens() const {

@@ -20,6 +20,7 @@ class SearchArguments {
 
   /// -n, or -1 if it is not given.
   int64_t most_new_tokens() const;
+  bool asks_for_several_results() const;
   bool ignores_end() const { return ignores_end_; }
 
  private:

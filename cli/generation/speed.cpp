@@ -7,6 +7,7 @@
 #include "cli/core/arguments.h"
 #include "cli/core/console.h"
 #include "cli/core/failure.h"
+#include "cli/core/hub.h"
 #include "cli/core/model.h"
 #include "cli/core/stopwatch.h"
 #include "cli/core/text.h"
@@ -46,6 +47,16 @@ bool SpeedArguments::applies_to(const std::string& model) const {
   std::error_code ignored;
   return std::filesystem::is_directory(model, ignored) || prompt_tokens > 0 || new_tokens > 0 ||
          !variant.variant.empty() || !variant.weights.empty();
+}
+
+bool is_hub_language_model(const std::string& name) {
+  if (!name.starts_with("hf:") || std::count(name.begin(), name.end() - 1, '/') != 1) {
+    return false;
+  }
+  return std::ranges::any_of(list_hub_files(name), [](const std::string& file) {
+    const std::string last = lower_case(file.substr(file.rfind('/') + 1));
+    return last == "genai_config.json" || last == "generation_config.json";
+  });
 }
 
 void report_speed(const std::string& folder, const SpeedArguments& arguments,

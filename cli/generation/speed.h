@@ -22,6 +22,9 @@ struct SpeedArguments {
   bool applies_to(const std::string& model) const;
 };
 
+/// Whether the name is "hf:OWNER/REPO" alone, and the repository has settings for generation.
+bool is_hub_language_model(const std::string& name);
+
 /// Prints tokens per second for reading a prompt and for generating: the medians of `runs`.
 void report_speed(const std::string& folder, const SpeedArguments& arguments,
                   const SessionArguments& session, int64_t runs, const CommonOptions& common);

@@ -84,6 +84,8 @@ class WeightQuantizer {
  public:
   WeightQuantizer(int64_t bits, Team& team) : bits_(bits), team_(team) {}
 
+  bool has_quantized() const { return !done_.empty(); }
+
   /// Replaces each node for which `replacement` gives a value.
   template <typename Replacement>
   void replace_all(Graph& graph, const Replacement& replacement) {
@@ -178,11 +180,15 @@ class WeightQuantizer {
 
 }  // namespace
 
-void quantize_weights(Graph& graph, int64_t bits, Team& team) {
+bool quantize_weights(Graph& graph, int64_t bits, Team& team) {
   require(bits == 4 || bits == 8, "weights can be quantised to 4 or 8 bits, not {}", bits);
   WeightQuantizer quantizer(bits, team);
   quantizer.replace_all(graph, &WeightQuantizer::product);
+  if (!quantizer.has_quantized()) {
+    return false;
+  }
   quantizer.replace_all(graph, &WeightQuantizer::embedding);
+  return true;
 }
 
 }  // namespace ferrule

@@ -12,6 +12,7 @@ namespace ferrule {
 /// are tied to such weights share their codes, and other large ones get 8 bits.
 ///
 /// The graph is prepared. Calling this before `optimize` spares folding the transposes of weights.
-void quantize_weights(Graph& graph, int64_t bits, Team& team);
+/// Returns false, and changes no weights, if there is no such product.
+bool quantize_weights(Graph& graph, int64_t bits, Team& team);
 
 }  // namespace ferrule

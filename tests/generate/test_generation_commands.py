@@ -60,6 +60,29 @@ def test_generate_refuses_what_it_cannot_do(folder, arguments, status, message):
     assert message in error_of("generate", folder, *arguments, status=status)
 
 
+def test_a_stop_string_may_have_escapes(folder):
+    arguments = "generate", folder, "x", "-n", 290, "--temp", 99, "--top-k", 0, "--seed", 1
+    whole = shown(*arguments, "--ignore-eos")
+    assert whole.count("\n") > 1
+    assert shown(*arguments, "--ignore-eos", "--stop", r"\n") == whole.split("\n")[0] + "\n"
+    assert shown(*arguments, "--ignore-eos", "--stop", r"\\n") == whole
+
+
+def test_bad_settings_of_the_models_own_are_warned_of_and_ignored(tmp_path):
+    own = {"repetition_penalty": "n/a", "top_p": 1.5, "stop_strings": [""], "use_cache": True}
+    result = ferrule("generate", save_speaking(ORACLE, tmp_path, generation=own), "x", "-n", 4)
+    assert result.stdout.decode() == continuation("x", 4) + "\n"
+    warnings = [line for line in result.stderr.decode().splitlines() if "ignored" in line]
+    assert len(warnings) == 3 and all("generation_config.json" in line for line in warnings)
+    assert all(word in "".join(warnings) for word in ("repetition_penalty", "top_p", "stop string"))
+
+
+@pytest.mark.parametrize("subfolder", ["", "onnx"])
+def test_tokenize_finds_the_tokenizer_of_a_graph(tmp_path, subfolder):
+    graph = save_speaking(ORACLE, tmp_path, subfolder=subfolder) / subfolder / "model.onnx"
+    assert as_json("tokenize", graph, "Hi")["ids"] == encode("Hi")
+
+
 def chat(folder, lines, *arguments, **options):
     result = ferrule("chat", folder, "--json", *arguments, stdin=lines.encode(), **options)
     return [json.loads(line) for line in result.stdout.splitlines()], result.stderr.decode()
@@ -93,6 +116,10 @@ def test_a_message_that_is_too_long_is_refused_and_the_chat_goes_on(folder):
 def test_chat_needs_a_template(tmp_path):
     folder = save_speaking(ORACLE, tmp_path, template=None)
     assert "no chat template" in error_of("chat", folder)
+
+
+def test_chat_gives_one_answer(folder):
+    assert "one answer" in error_of("chat", folder, "--results", 2, "--temp", 1, status=2)
 
 
 class Terminal:
@@ -134,6 +161,17 @@ def test_chat_has_line_editing_and_history(folder, terminal):
         session.type(keys)
         if keys != "/clear\n":
             assert session.answer()["text"] == continuation("u:日本語\na:", 4)
+
+
+def test_pasted_lines_make_one_message_with_their_tabs(tmp_path, terminal):
+    template = "{{ messages[-1].content | replace('\t', '#') }}"
+    session = terminal(
+        "chat", save_speaking(ORACLE, tmp_path, template=template), "-n", 4, "--json"
+    )
+    session.until("> ")
+    session.type("if a:\r\tb\r\rc\r")
+    answer, expected = session.answer(), "if a:\n#b\n\nc"
+    assert (answer["prompt_tokens"], answer["text"]) == (len(expected), continuation(expected, 4))
 
 
 def test_ctrl_c_stops_the_answer_and_not_the_program(tmp_path, terminal):

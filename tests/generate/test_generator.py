@@ -1,6 +1,7 @@
 """The loop step by step, with onnxruntime-genai's classes; and chat."""
 
 import concurrent.futures
+import json
 import subprocess
 import sys
 
@@ -80,6 +81,50 @@ def test_logits_can_be_read_and_replaced(model):
     assert finish(generator) == [*PROMPT, 77, *greedy(ORACLE, [*PROMPT, 77], 3)]
 
 
+ABSENT = """
+import onnxruntime_genai as og
+import pytest
+
+def annotated(a: og.Images | None, b: og.Audios, c: og.NamedTensors, d: og.MultiModalProcessor): ...
+
+for use in (og.Images.open, og.Audios.open, og.Adapters, og.register_execution_provider_library):
+    with pytest.raises(Exception, match="does not implement"):
+        use("a", "b")
+"""
+
+
+def test_what_is_not_implemented_can_be_named_but_not_used(tmp_path):
+    (tmp_path / "program.py").write_text(ABSENT)
+    subprocess.run([sys.executable, "-m", "ferrule.compat", tmp_path / "program.py"], check=True)
+
+
+def test_the_output_has_logits_for_each_token_of_the_last_run(model):
+    def assert_output_is(tokens, count):
+        expected = ORACLE.logits(tokens)[None, -count:]
+        assert generator.get_output("logits").shape == expected.shape
+        np.testing.assert_allclose(generator.get_output("logits"), expected, atol=3e-4)
+
+    generator = generator_for(model, PROMPT[:4])
+    assert_output_is(PROMPT[:4], 4)
+    generator.append_tokens(PROMPT[4:])
+    assert_output_is(PROMPT, len(PROMPT) - 4)
+    generator.generate_next_token()
+    assert_output_is(PROMPT, len(PROMPT) - 4)
+    generator.generate_next_token()
+    assert_output_is(PROMPT + greedy(ORACLE, PROMPT, 1), 1)
+    generator.get_logits()
+    assert_output_is(PROMPT + greedy(ORACLE, PROMPT, 2), 1)
+    with pytest.raises(RuntimeError, match="not for a batch"):
+        generator_for(model, [PROMPT, PROMPT], batch_size=2).get_output("logits")
+
+
+@pytest.mark.parametrize(("top_k", "is_greedy"), [(20, False), (0, True)])
+def test_a_top_p_of_zero_is_off_beside_top_k(model, top_k, is_greedy):
+    options = {"do_sample": True, "temperature": 50, "top_p": 0, "random_seed": 1}
+    tokens = finish(generator_for(model, PROMPT, max_length=24, top_k=top_k, **options))
+    assert (tokens == PROMPT + greedy(ORACLE, PROMPT, 8)) == is_greedy
+
+
 def test_the_end_token_is_announced_and_not_appended(model):
     generator = generator_for(model, PROMPT)
     generator.set_logits(np.eye(96)[ORACLE.end_token])
@@ -150,6 +195,24 @@ def test_an_overlay_changes_the_settings(folder):
     config.overlay('{"search": {"top_k": 7}}')
     options = genai.GeneratorParams(genai.Model(config)).get_search_options()
     assert (options["top_k"], options["max_length"]) == (7, 300)
+
+
+def test_the_max_length_of_an_overlay_binds(folder):
+    config = genai.Config(folder)
+    config.overlay('{"search": {"max_length": 4, "past_present_share_buffer": false}}')
+    with pytest.raises(RuntimeError, match="7 tokens, but max_length is 4"):
+        generator_for(genai.Model(config), PROMPT[:7])
+
+
+def test_the_providers_of_genai_config_are_used_until_cleared(tmp_path):
+    path = save_speaking(ORACLE, tmp_path, "genai") / "genai_config.json"
+    settings = json.loads(path.read_text())
+    settings["model"]["decoder"]["session_options"]["provider_options"] = [{"reference": {}}]
+    path.write_text(json.dumps(settings))
+    config = genai.Config(tmp_path)
+    assert genai.Model(config).info["device"] == "reference"
+    config.clear_providers()
+    assert genai.Model(config).info["device"] == "cpu"
 
 
 def test_a_new_turn_reads_only_what_is_new(folder):

@@ -18,6 +18,7 @@ TRANSFORMERS_JS = [
 GENAI_FOLDERS = ["cpu_and_mobile/cpu-int4-rtn", "cuda/cuda-fp16", "cuda/cuda-int4", "gpu/gpu-int4"]
 GENAI_FILES = ["genai_config.json", "model.onnx", "model.onnx.data", "tokenizer.json"]
 GENAI = ["config.json", *(f"{folder}/{name}" for folder in GENAI_FOLDERS for name in GENAI_FILES)]
+BUILT = [f"{folder}/{name}" for folder in ("fp32", "int8") for name in GENAI_FILES]
 PAIR = ["decoder_model.onnx", "decoder_with_past_model.onnx"]
 
 
@@ -34,6 +35,8 @@ PAIR = ["decoder_model.onnx", "decoder_with_past_model.onnx"]
         (TRANSFORMERS_JS, {"wanted": "Q4F16"}, "q4f16", [*BESIDE, "onnx/model_q4f16.onnx"]),
         (["model_int8.onnx", "model_fp16.onnx", "model.onnx"], {}, "fp32", ["model.onnx"]),
         (["model.onnx", "model_fp16.onnx"], {"provider": "cuda"}, "fp16", ["model_fp16.onnx"]),
+        (BUILT, {}, "int8", [f"int8/{name}" for name in GENAI_FILES]),
+        (BUILT, {"for_quantizing": True}, "fp32", [f"fp32/{name}" for name in GENAI_FILES]),
         (PAIR, {}, "fp32", PAIR),
         ([*PAIR, "decoder_model_merged.onnx"], {}, "fp32", ["decoder_model_merged.onnx"]),
         (["Mine.ONNX"], {}, "mine", ["Mine.ONNX"]),
@@ -97,6 +100,32 @@ def test_later_settings_override_earlier_ones(tmp_path):
     assert (decoder.end_tokens, decoder.pad_token) == ([5, 6], None)
     assert (decoder.context_length, decoder.vocabulary) == (40, 96)
     assert dict(decoder.search) == {"top_k": 3}
+
+
+@pytest.mark.parametrize(
+    ("style", "top_k", "top_p"), [("genai", 5, 1), ("genai", 0, 0), ("optimum", 5, 0)]
+)
+def test_a_top_p_of_zero_is_off_only_beside_top_k_in_genai_settings(tmp_path, style, top_k, top_p):
+    TinyLlama().save(tmp_path, style, generation={"top_k": top_k, "top_p": 0})
+    assert dict(Decoder(tmp_path).search)["top_p"] == top_p
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [
+        ({"temprature": 2}, 'no search option "temprature"'),
+        ({"top_p": 1.5}, "top_p is 1.5"),
+        ({"repetition_penalty": "1.5"}, "repetition_penalty.*a number"),
+    ],
+)
+def test_a_bad_search_setting_in_an_overlay_is_refused(tmp_path, search, message):
+    with pytest.raises(DecoderError, match=f"the overlay: .*{message}"):
+        Decoder(TinyGpt2().save(tmp_path), overlays=[json.dumps({"search": search})])
+
+
+def test_early_stopping_may_be_never(tmp_path):
+    TinyGpt2().save(tmp_path, generation={"early_stopping": "never"})
+    assert dict(Decoder(tmp_path).search) == {"early_stopping": 2}
 
 
 def test_genai_config_names_the_file_and_its_ports(tmp_path):

@@ -120,7 +120,9 @@ def test_a_seed_gives_the_same_text_and_no_seed_another(llama):
     assert texts[0] == texts[1] and len(set(texts)) == 4
 
 
-@pytest.mark.parametrize("options", [{"temperature": 0}, {"top_k": 1}, {"top_p": 1e-9}])
+@pytest.mark.parametrize(
+    "options", [{"temperature": 0}, {"top_k": 1}, {"top_p": 1e-9}, {"top_p": 0, "temperature": 50}]
+)
 def test_sampling_can_be_narrowed_to_greedy_search(llama, options):
     oracle, model = llama
     assert model.generate("x", max_new_tokens=9, **options).tokens == greedy(oracle, PROMPTS[1], 9)
@@ -147,6 +149,29 @@ def test_defaults_are_the_models_own(tmp_path):
     assert model.generate("x").tokens == greedy(oracle, PROMPTS[1], **own)
     own["max_new_tokens"] = 9
     assert model.generate("x", max_new_tokens=9).tokens == greedy(oracle, PROMPTS[1], **own)
+
+
+def test_the_models_stop_strings_count_unless_others_are_given(tmp_path):
+    whole = decode(greedy(TinyLlama(), encode("Once"), 8))
+    own = {"stop_strings": [whole[4:6]], "max_new_tokens": 8}
+    model = genai.Model(save_speaking(TinyLlama(), tmp_path, generation=own))
+    assert model.generate("Once") == whole[: whole.index(whole[4:6])]
+    assert model.generate("Once", stop="never") == whole
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [
+        (b"AB", "not bytes"),
+        (["A", b"B"], "not bytes"),
+        ([{"role": "user", "content": "Hi"}], "Model.chat"),
+        ({"role": "user", "content": "Hi"}, "Model.chat"),
+        ([5.5], "integer"),
+    ],
+)
+def test_a_prompt_of_another_type_is_refused(llama, prompt, message):
+    with pytest.raises(TypeError, match=message):
+        llama[1].generate(prompt, max_new_tokens=1)
 
 
 def test_with_no_limit_generation_ends_at_the_context(llama):

@@ -2,6 +2,8 @@
 
 import os
 
+_NO_PROVIDERS = '{"model": {"decoder": {"session_options": {"provider_options": []}}}}'
+
 
 class Config:
     """A model's folder, or `hf:OWNER/REPO`, with changes to its settings.
@@ -30,7 +32,9 @@ class Config:
             self._providers.append(name)
 
     def clear_providers(self) -> None:
+        """Also those that genai_config.json names."""
         self._providers.clear()
+        self.overlay(_NO_PROVIDERS)
 
     def set_provider_option(self, name: str, key: str, value: str, /) -> None:
         """Also appends the provider."""

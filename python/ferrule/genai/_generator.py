@@ -26,6 +26,7 @@ class GeneratorParams:
         self._search = _native.Search(model._model)
         self._others = dict(_OTHER_OPTIONS)
         self._context_length = model.info["context_length"]
+        self._top_p: float | None = None
 
     @as_runtime_error()
     def set_search_options(self, **options: float) -> None:
@@ -34,6 +35,10 @@ class GeneratorParams:
                 self._others[name] = float(value)
             else:
                 set_option(self._search, name, value)
+        self._top_p = options.get("top_p", self._top_p)
+        if self._top_p == 0:
+            # Beside top-k, onnxruntime-genai has 0 for no top-p.
+            self._search.set("top_p", float(self.get_search_options()["top_k"] > 1))
 
     def get_search_options(self) -> dict[str, float]:
         options: dict[str, float] = json.loads(self._search.json()) | self._others
@@ -50,6 +55,7 @@ class Generator:
 
     @as_runtime_error()
     def __init__(self, model: Model, params: GeneratorParams, /) -> None:
+        self._model = model._model
         self._generator = _native.Generator(model._model, None)
         self._generator.start(params._search, [])
         self._batch_size = int(params._others["batch_size"])
@@ -58,6 +64,9 @@ class Generator:
         self._pad: int = next(token for token in tokens if token is not None)
         self._pads: list[int] = []  # How many followed each prompt, as it was given.
         self._ended: set[int] = set()  # The sequences that had ended before the last step.
+        self._run_width = 1  # How many tokens the model's last run was given.
+        self._has_stepped = False  # Whether a token has been chosen since that run.
+        self._replayer: _native.Generator | None = None
         self._control = _native.RunOptions()
         self._lock = threading.RLock()
 
@@ -75,6 +84,7 @@ class Generator:
             self._pads = [len(row) - len(short) for row, short in zip(rows, kept, strict=True)]
             self._ended = set()
             generator.read(self._control)
+            self._run_width, self._has_stepped = max(map(len, rows)), False
 
     def _rows(self, tokens: ArrayLike) -> list[list[int]]:
         if isinstance(tokens, list) and tokens and all(hasattr(row, "__len__") for row in tokens):
@@ -100,6 +110,13 @@ class Generator:
             ended = {i for i in range(generator.result_count()) if generator.progress(i)[1]}
             generator.step(self._control)
             self._ended = ended
+            self._note_run(has_stepped=True)
+
+    def _note_run(self, has_stepped: bool) -> None:
+        """The logits after a chosen token take a run of that token alone."""
+        if self._has_stepped:
+            self._run_width = 1
+        self._has_stepped = has_stepped
 
     def is_done(self) -> bool:
         with self._used() as generator:
@@ -135,20 +152,50 @@ class Generator:
     def get_logits(self) -> NDArray[np.float32]:
         """[rows, 1, vocabulary]: those for the next token."""
         with self._used() as generator:
-            return generator.logits(self._control)[:, None].copy()
+            logits = generator.logits(self._control)[:, None].copy()
+            self._note_run(has_stepped=False)
+            return logits
 
     def set_logits(self, logits: ArrayLike, /) -> None:
         """The next token is chosen from these."""
         with self._used() as generator:
             own, given = generator.logits(self._control), np.asarray(logits)
+            self._note_run(has_stepped=False)
             if given.size != own.size:
                 raise RuntimeError(f"the logits have shape {own.shape}, but got {given.shape}")
             own[:] = given.reshape(own.shape)
 
     def get_output(self, name: str, /) -> NDArray[np.float32]:
+        """[rows, tokens, vocabulary]: the logits after each token of the model's last run.
+
+        A run keeps only those for the next token, so any others are computed again, one by one.
+        """
         if name != "logits":
             raise RuntimeError(f'only "logits" can be read, not "{name}"')
-        return self.get_logits()
+        with self._used() as generator:
+            if self._run_width == 1 and not self._has_stepped:
+                return self.get_logits()
+            if generator.result_count() > 1 or self._has_beams:
+                raise RuntimeError(
+                    "the logits of the last run can be read for one sequence, not for a batch or "
+                    "for beams: get_logits() gives those for the next token"
+                )
+            tokens = generator.result(0)[0]
+            if self._has_stepped and generator.progress(0)[1] != _ENDED_BY_TOKEN:
+                tokens.pop()
+            return self._replay(tokens, self._run_width)[None]
+
+    def _replay(self, tokens: list[int], count: int) -> NDArray[np.float32]:
+        """The logits after each of the last `count` tokens, from a cache of their own."""
+        search = _native.Search(self._model)
+        for name, value in {"num_beams": 1, "num_return_sequences": 1, "max_length": -1}.items():
+            search.set(name, value)
+        self._replayer = self._replayer or _native.Generator(self._model, None)
+        rows = []
+        for length in range(len(tokens) - count + 1, len(tokens) + 1):
+            self._replayer.start(search, [tokens[:length]])
+            rows.append(self._replayer.logits(self._control)[0].copy())
+        return np.stack(rows)
 
     def rewind_to(self, length: int, /) -> None:
         if length < 0:
@@ -156,6 +203,7 @@ class Generator:
         with self._used() as generator:
             generator.rewind(length)
             self._pads, self._ended = [], set()
+            self._run_width, self._has_stepped = 1, False
 
     def set_runtime_option(self, key: str, value: str, /) -> None:
         """With "terminate_session" at "1", the model does not run. Any thread may set it."""

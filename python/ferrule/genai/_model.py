@@ -2,6 +2,7 @@
 
 import copy
 import json
+import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -17,6 +18,14 @@ from ferrule.genai._tokenizer import Tokenizer
 
 Prompt = str | Sequence[int]
 Messages = Sequence[Mapping[str, Any]]
+
+
+def _check_prompt(prompt: object) -> None:
+    """Refuses what would otherwise pass for a list of ids or of texts."""
+    if isinstance(prompt, bytes | bytearray):
+        raise TypeError("a prompt is a str or a list of token ids, not bytes: decode it first")
+    if isinstance(prompt, Mapping):
+        raise TypeError("a prompt is a str or a list of token ids: give messages to Model.chat")
 
 
 class Model:
@@ -86,6 +95,7 @@ class Model:
         That is a list for a list of prompts or with `num_return_sequences`, and with `stream` an
         iterator over pieces. `options` are those of the search, `stop`, `seed` and `eos_token_id`.
         """
+        _check_prompt(prompt)
         is_batch = not isinstance(prompt, str) and all(hasattr(one, "__len__") for one in prompt)
         prompts: Sequence[Any] = prompt if is_batch else [prompt]
         rows = [self._encode(one) for one in prompts]
@@ -122,8 +132,9 @@ class Model:
         return self._answer([ids], search, stream, is_batch=False)
 
     def _encode(self, prompt: Prompt) -> list[int]:
+        _check_prompt(prompt)
         if not isinstance(prompt, str):
-            return [int(token) for token in prompt]
+            return [operator.index(token) for token in prompt]
         ids, _ = self.tokenizer._tokenizer.encode(prompt, None, 0, True)
         begin = self.info["begin_token"]
         return ids or ([] if begin is None else [begin])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ferrule import _native
+from ferrule import _native, hub
 from ferrule.genai._errors import as_runtime_error
 from ferrule.genai._tensor import Tensor
 
@@ -72,11 +72,13 @@ class Tokenizer:
 
     @as_runtime_error()
     def __init__(self, source: "Model | str | os.PathLike[str]", /) -> None:
-        """`source` is a model, its folder or the file."""
+        """`source` is a model, its folder, the file or `hf:OWNER/REPO`."""
         self._info: dict[str, Any] = (
             {"folder": source} if isinstance(source, str | os.PathLike) else source.info
         )
-        self._tokenizer = _native.Tokenizer(os.fsencode(self._info["folder"]))
+        path = os.fsdecode(self._info["folder"])
+        local = hub.resolve_tokenizer(path) if path.startswith(hub.PREFIX) else path
+        self._tokenizer = _native.Tokenizer(os.fsencode(local))
         self._options = {"add_special_tokens": False, "skip_special_tokens": True}
 
     def update_options(self, **options: bool | str) -> None:

@@ -1,10 +1,13 @@
 #include "generate/model/config.h"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <string_view>
+#include <utility>
 
 #include "base/ascii.h"
+#include "generate/search/search_options.h"
 #include "text/files/folder.h"
 
 namespace ferrule {
@@ -41,22 +44,73 @@ void read_special_ids(const Spec& object, DecoderSettings& settings) {
   }
 }
 
-void read_search_setting(const std::string& name, const Spec& value, DecoderSettings& settings) {
-  if (name.ends_with("_id") || name.starts_with('_')) {
-    return;
+void read_stop_strings(const Spec& value, DecoderSettings& settings) {
+  std::vector<std::string> stops;
+  const auto read = [&](const Spec& stop) {
+    require(!stop.string().empty(), "a stop string cannot be empty");
+    stops.push_back(stop.string());
+  };
+  if (value.is_array()) {
+    value.for_each_item(read);
+  } else {
+    read(value);
   }
-  if (value.is_number()) {
-    settings.search.emplace_back(name, value.number());
-  } else if (value.is_flag()) {
-    settings.search.emplace_back(name, value.flag(false) ? 1 : 0);
-  }
+  settings.stop_strings = std::move(stops);
 }
 
-void read_search_settings(const Spec& object, DecoderSettings& settings) {
-  if (!object.is_null()) {
-    object.for_each_member([&](const std::string& name, const Spec& value) {
+void read_search_setting(const std::string& name, const Spec& value, DecoderSettings& settings) {
+  if (name == "stop_strings") {
+    read_stop_strings(value, settings);
+    return;
+  }
+  double number = 0;
+  if (value.is_flag()) {
+    number = value.flag(false) ? 1 : 0;
+  } else if (name == "early_stopping" && value.is_string() && value.string() == "never") {
+    number = SearchOptions::kNeverStopEarly;
+  } else {
+    number = value.number();
+  }
+  SearchOptions::check_value(name, number);
+  settings.search.emplace_back(name, number);
+}
+
+/// A model's files hold much else, and their user may be unable to mend them.
+void read_own_search(const Spec& object, std::string_view file, DecoderConfig& config) {
+  if (object.is_null()) {
+    return;
+  }
+  object.for_each_member([&](const std::string& name, const Spec& value) {
+    if (value.is_null() || (!SearchOptions::has(name) && name != "stop_strings")) {
+      return;
+    }
+    try {
+      read_search_setting(name, value, config.settings);
+    } catch (const Error& error) {
+      config.warnings.push_back(text("{}: {}, so it is ignored", file, error.what()));
+    }
+  });
+}
+
+void read_overlaid_search(const Spec& object, DecoderSettings& settings) {
+  // onnxruntime-genai has these too, and they choose no token of a decoder's.
+  constexpr auto kOthers = std::to_array<std::string_view>(
+      {"batch_size", "past_present_share_buffer", "diversity_penalty", "blank_penalty"});
+  if (object.is_null()) {
+    return;
+  }
+  object.for_each_member([&](const std::string& name, const Spec& value) {
+    if (!value.is_null() && std::ranges::count(kOthers, name) == 0) {
       read_search_setting(name, value, settings);
-    });
+      settings.is_max_length_firm |= name == "max_length";
+    }
+  });
+}
+
+/// Beside top-k, onnxruntime-genai's settings have 0 for no top-p.
+void translate_genai_top_p(DecoderSettings& settings) {
+  if (const SearchOptions options(settings); options.top_p == 0 && options.top_k > 1) {
+    settings.search.emplace_back("top_p", 1);
   }
 }
 
@@ -98,7 +152,6 @@ void read_genai_config(const Spec& file, DecoderConfig& config) {
   read_size(decoder, {"num_attention_heads"}, config.heads);
   read_size(decoder, {"num_key_value_heads"}, config.cache_heads);
   read_size(decoder, {"head_size"}, config.head_size);
-  read_search_settings(file["search"], settings);
 
   config.graph_file = decoder["filename"].string(config.graph_file);
   for (const Spec& names : {decoder["inputs"], decoder["outputs"]}) {
@@ -137,24 +190,32 @@ DecoderConfig read_decoder_config(const std::string& folder, std::span<const std
   };
   DecoderConfig config;
   DecoderSettings& settings = config.settings;
-  const auto read_genai = [&](const Spec& file) { read_genai_config(file, config); };
   const bool has_architecture =
       if_present("config.json", [&](const Spec& file) { read_architecture(file, config); });
   if_present("generation_config.json", [&](const Spec& file) {
     read_special_ids(file, settings);
-    read_search_settings(file, settings);
+    read_own_search(file, "generation_config.json", config);
   });
-  if (!if_present("genai_config.json", read_genai) && !has_architecture) {
+  const bool has_genai = if_present("genai_config.json", [&](const Spec& file) {
+    read_genai_config(file, config);
+    read_own_search(file["search"], "genai_config.json", config);
+  });
+  if (!has_genai && !has_architecture) {
     fail(ErrorCode::kNotFound,
          "\"{}\" has neither a config.json nor a genai_config.json. Copy the model's own there",
          folder);
   }
   for (const std::string& overlay : overlays) {
     try {
-      read_genai(Spec::parse(overlay));
+      const Spec file = Spec::parse(overlay);
+      read_genai_config(file, config);
+      read_overlaid_search(file["search"], settings);
     } catch (const Error& error) {
       fail(ErrorCode::kInvalidArgument, "the overlay: {}", error.what());
     }
+  }
+  if (has_genai) {
+    translate_genai_top_p(settings);
   }
   settings.context_length = settings.context_length > 0 ? settings.context_length : kDefaultContext;
   config.cache_heads = config.cache_heads > 0 ? config.cache_heads : config.heads;

@@ -16,6 +16,8 @@ struct DecoderConfig {
   int64_t heads = 0;
   int64_t cache_heads = 0;
   int64_t head_size = 0;
+  /// Of the settings in its files that were left out.
+  std::vector<std::string> warnings;
 
   // From genai_config.json alone.
 

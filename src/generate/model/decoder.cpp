@@ -9,6 +9,7 @@
 #include "generate/model/folder.h"
 #include "generate/model/rewrite/in_place.h"
 #include "ops/prepare.h"
+#include "optimize/quantize_weights.h"
 #include "provider/library.h"
 
 namespace ferrule {
@@ -45,14 +46,18 @@ struct Adaptation {
   int weight_bits = 0;
   bool in_place = false;
   bool has_prompt_graph = false;
+  std::shared_ptr<Logger> logger;
 
   void operator()(Model& model, Team& team) const {
     const DecoderSignature signature(model, config);
     if (signature.caches.empty() && !has_prompt_graph) {
       refuse("it takes no past. Export it for the task text-generation-with-past");
     }
-    if (weight_bits != 0) {
-      refuse("quantising weights is not implemented");
+    // Ahead of the rewrite, which would make float copies of tied and of float16 weights.
+    if (weight_bits != 0 && !quantize_weights(model.graph, weight_bits, team)) {
+      logger->log(LogLevel::kWarning,
+                  "weights=int{} changes nothing: the model has no float weights to quantise",
+                  weight_bits);
     }
     model.metadata.properties.clear();
     try {
@@ -117,6 +122,9 @@ class DecoderLoader {
                           lineup_.offloads.empty() ? "cpu" : lineup_.offloads.front().name,
                           options.weight_bits != 0);
     parts_.config = read_decoder_config(local_.root, local_.variant.files, options.overlays);
+    for (const std::string& warning : parts_.config.warnings) {
+      environment_->logger->log(LogLevel::kWarning, "{}", warning);
+    }
     follow_config(lower_case(path).ends_with(".onnx") || !options.variant.empty());
     report_.variant = local_.variant.name;
     report_.variant_reason = local_.variant.reason;
@@ -201,7 +209,7 @@ class DecoderLoader {
   std::unique_ptr<const Session> load_graph(const std::string& file, bool in_place) const {
     const std::string path = text("{}/{}", local_.root, file);
     const Adaptation adapt{parts_.config, options_.weight_bits, in_place,
-                           local_.variant.graphs.size() > 1};
+                           local_.variant.graphs.size() > 1, environment_->logger};
     SessionOptions options = session_options_;
     options.adapt = [adapt, path](Model& model, Team& team) {
       try {

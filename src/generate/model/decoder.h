@@ -36,8 +36,11 @@ struct DecoderSettings {
   std::vector<int32_t> end_tokens;
   /// The model's own search settings, by their names in genai_config.json or else in
   /// generation_config.json ("do_sample", "top_k", "max_new_tokens"...), with true as 1. A later
-  /// entry overrides an earlier one. Some names may mean nothing to the search.
+  /// entry overrides an earlier one. The search takes each of them.
   std::vector<std::pair<std::string, double>> search;
+  /// Whether max_length comes from an overlay, and so is the caller's own limit.
+  bool is_max_length_firm = false;
+  std::vector<std::string> stop_strings;
 };
 
 /// What was chosen as a model loaded, and why, in words for its user.

@@ -54,7 +54,8 @@ constexpr std::array<std::string_view, 3> kStems = {"decoder_model_merged", "mod
 
 struct Candidate {
   ModelVariant variant;
-  size_t stem = kStems.size();  ///< Past the end for a name of the user's own.
+  size_t stem = kStems.size();   ///< Past the end for a name of the user's own.
+  bool is_from_builder = false;  ///< It has a genai_config.json beside it.
 };
 
 Candidate describe_graph(Files files, const std::string& graph) {
@@ -77,7 +78,8 @@ Candidate describe_graph(Files files, const std::string& graph) {
     break;
   }
   ModelVariant& variant = candidate.variant;
-  if (find_in(files, folder, "genai_config.json") != nullptr && variant.name == "fp32") {
+  candidate.is_from_builder = find_in(files, folder, "genai_config.json") != nullptr;
+  if (candidate.is_from_builder && variant.name == "fp32") {
     variant.name = folder.empty() ? "default" : folder;  // The name says nothing of its precision.
   } else if (!variant.folder.empty()) {
     variant.name = text("{}/{}", variant.folder, variant.name);
@@ -108,6 +110,10 @@ size_t rank_by_words(const ModelVariant& variant, const Words& order, size_t oth
   return found == order.end() ? otherwise : found - order.begin();
 }
 
+/// Stands for the builder's int8, whose weights are in blocks. Other exporters' int8 quantises
+/// whole tensors of activations, which costs a decoder much of its accuracy.
+constexpr std::string_view kBlockInt8 = "int8 in blocks";
+
 struct Preference {
   Words devices;
   Words precisions;
@@ -118,8 +124,12 @@ struct Preference {
     const Words all = {"cpu", "cuda", "gpu", "webgpu", "directml", "dml", "npu", "qnn"};
     const ModelVariant& variant = candidate.variant;
     const size_t unsuited = devices.size() + (rank_by_words(variant, all, SIZE_MAX) != SIZE_MAX);
+    size_t precision = rank_by_words(variant, precisions, precisions.size());
+    if (candidate.is_from_builder && rank_by_words(variant, {"int8"}, 1) == 0) {
+      precision = std::ranges::find(precisions, kBlockInt8) - precisions.begin();
+    }
     return std::tuple(candidate.stem == kStems.size(), rank_by_words(variant, devices, unsuited),
-                      rank_by_words(variant, precisions, precisions.size()));
+                      precision);
   }
 };
 
@@ -130,12 +140,14 @@ Preference preference_for(std::string_view provider, bool for_quantizing) {
     return {devices, {"fp32", "default", "fp16"}, "float weights are the best to quantise"};
   }
   if (is_cpu) {
-    return {devices,
-            {"q4", "int4", "default", "fp32", "q4f16", "fp16", "int8", "quantized", "uint8"},
-            "the CPU is fastest with 4-bit weights, and next best with float32"};
+    return {
+        devices,
+        {"q4", "int4", kBlockInt8, "default", "fp32", "q4f16", "fp16", "int8", "quantized",
+         "uint8"},
+        "the CPU is fastest with 4-bit weights, then with the builder's int8, then with float32"};
   }
   return {devices,
-          {"q4", "int4", "q4f16", "default", "fp16", "fp32"},
+          {"q4", "int4", "q4f16", "default", "fp16", kBlockInt8, "fp32"},
           "a device is best with 4-bit weights, and next with float16"};
 }
 
@@ -159,9 +171,10 @@ void add_needed_files(ModelVariant& variant, Files files) {
       "pip install \"optimum-onnx[onnxruntime]\" && optimum-cli export onnx --task "
       "text-generation-with-past --model";
   if (has_extension(files, ".safetensors") || find_in(files, "", "pytorch_model.bin") != nullptr) {
+    constexpr std::string_view kHub = "hf:";
     fail(ErrorCode::kUnsupported,
          "{} has PyTorch's weights but no ONNX model. Export one with: {} \"{}\" OUTPUT_FOLDER",
-         subject, kExport, subject);
+         subject, kExport, subject.substr(subject.starts_with(kHub) ? kHub.size() : 0));
   }
   if (has_extension(files, ".gguf")) {
     fail(ErrorCode::kUnsupported,

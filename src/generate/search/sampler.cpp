@@ -48,8 +48,7 @@ int32_t Sampler::draw(std::span<Candidate> candidates, const SearchOptions& opti
         candidate.score == best ? 0 : candidate.score - best;  // It may be +inf.
     candidate.score = std::exp(static_cast<float>(distance / options.temperature));
   }
-  // onnxruntime-genai's settings have 0 for no top-p.
-  if (options.top_p > 0 && options.top_p < 1) {
+  if (options.top_p < 1) {
     candidates = nucleus(candidates, options.top_p);
   }
   for (Candidate& candidate : candidates) {

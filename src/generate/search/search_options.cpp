@@ -36,7 +36,7 @@ constexpr auto kSearchFields = std::to_array<SearchField>({
     {"num_beams", 1, kMostRows, &SearchOptions::num_beams},
     {"num_return_sequences", 1, kMostRows, &SearchOptions::num_return_sequences},
     {"length_penalty", -100, 100, nullptr, &SearchOptions::length_penalty},
-    {"early_stopping", 0, 2, &SearchOptions::early_stopping},
+    {"early_stopping", 0, SearchOptions::kNeverStopEarly, &SearchOptions::early_stopping},
     {"repetition_penalty", 1 / kLargestFactor, kLargestFactor, nullptr,
      &SearchOptions::repetition_penalty},
     {"no_repeat_ngram_size", 0, kLongest, &SearchOptions::no_repeat_ngram_size},
@@ -47,21 +47,29 @@ constexpr auto kSearchFields = std::to_array<SearchField>({
     {"chunk_size", 0, kLongest, &SearchOptions::chunk_size},
 });
 
+const SearchField* find_search_field(std::string_view name) {
+  return std::ranges::find(kSearchFields, name, &SearchField::name);
+}
+
 }  // namespace
 
-SearchOptions::SearchOptions(const DecoderSettings& settings) : end_tokens(settings.end_tokens) {
+SearchOptions::SearchOptions(const DecoderSettings& settings)
+    : end_tokens(settings.end_tokens), usual_stop_strings(settings.stop_strings) {
   for (const auto& [name, value] : settings.search) {
-    const auto* field = std::ranges::find(kSearchFields, name, &SearchField::name);
-    if (field != kSearchFields.end() && field->takes(value)) {
-      set(name, value);
-    }
+    set(name, value);
   }
-  usual_length = std::exchange(max_length, kUnset);
+  if (!settings.is_max_length_firm) {
+    usual_length = std::exchange(max_length, kUnset);
+  }
   usual_new_tokens = std::exchange(max_new_tokens, kUnset);
 }
 
-void SearchOptions::set(std::string_view name, double value) {
-  const auto* field = std::ranges::find(kSearchFields, name, &SearchField::name);
+bool SearchOptions::has(std::string_view name) {
+  return find_search_field(name) != kSearchFields.end();
+}
+
+void SearchOptions::check_value(std::string_view name, double value) {
+  const SearchField* field = find_search_field(name);
   if (field == kSearchFields.end()) {
     std::string names;
     for (const SearchField& known : kSearchFields) {
@@ -71,6 +79,11 @@ void SearchOptions::set(std::string_view name, double value) {
   }
   require(field->takes(value), "{} is {}, but should be a {}number from {} to {}", name, value,
           field->real != nullptr ? "" : "whole ", field->least, field->most);
+}
+
+void SearchOptions::set(std::string_view name, double value) {
+  check_value(name, value);
+  const SearchField* field = find_search_field(name);
   if (field->real != nullptr) {
     this->*field->real = value;
   } else {

@@ -14,12 +14,18 @@ namespace ferrule {
 /// docs/generation.md lists them.
 struct SearchOptions {
   static constexpr int64_t kUnset = -1;
+  static constexpr int64_t kNeverStopEarly = 2;
 
   /// The model's own.
   explicit SearchOptions(const DecoderSettings& settings);
 
   /// A switch is 0 or 1. Throws for an unknown name, or a value that is out of range.
   void set(std::string_view name, double value);
+
+  static bool has(std::string_view name);
+
+  /// Throws where `set` would.
+  static void check_value(std::string_view name, double value);
 
   /// All that `set` takes.
   std::vector<std::pair<std::string_view, double>> list() const;
@@ -44,7 +50,7 @@ struct SearchOptions {
   int64_t num_beams = 1;
   int64_t num_return_sequences = 1;
   double length_penalty = 1;
-  int64_t early_stopping = 0;  ///< 2 is "never".
+  int64_t early_stopping = 0;  ///< A switch, or `kNeverStopEarly`.
 
   double repetition_penalty = 1;
   int64_t no_repeat_ngram_size = 0;
@@ -56,6 +62,8 @@ struct SearchOptions {
 
   std::vector<int32_t> end_tokens;
   std::vector<std::string> stop_strings;
+  /// The model's own. They count where there is a tokenizer and the caller gives none.
+  std::vector<std::string> usual_stop_strings;
 
   /// The model's own limits. They count only if the caller sets neither, and give way to the
   /// context.

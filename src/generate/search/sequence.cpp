@@ -42,8 +42,9 @@ void Sequence::begin(const SearchOptions& options, int64_t context_length,
   score = 0;
   text.clear();
   if (tokenizer != nullptr) {
-    stream.emplace(tokenizer,
-                   StreamOptions{.stop_strings = options.stop_strings, .context = tokens});
+    const std::vector<std::string>& stops =
+        options.stop_strings.empty() ? options.usual_stop_strings : options.stop_strings;
+    stream.emplace(tokenizer, StreamOptions{.stop_strings = stops, .context = tokens});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "text/files/folder.h"
 
+#include "base/ascii.h"
 #include "base/file.h"
 #include "base/unicode.h"
 
@@ -89,18 +90,27 @@ TokenizerSettings read_tokenizer_settings(const std::string& folder) {
 }
 
 std::string find_tokenizer_file(const std::string& path) {
-  if (is_regular_file(path)) {
-    return path;
-  }
-  if (!real_path(path)) {
+  if (!real_path(path) && !is_regular_file(path)) {
     fail(ErrorCode::kNotFound, "there is no file or folder \"{}\"", path);
   }
-  std::string file = path + (path.ends_with('/') ? "tokenizer.json" : "/tokenizer.json");
+  std::string folder = path;
+  if (is_regular_file(path)) {
+    if (!lower_case(path).ends_with(".onnx")) {
+      return path;
+    }
+    // Graphs are often in a folder "onnx", below the tokenizer.
+    folder = folder_of(path);
+    if (!is_regular_file(folder + "/tokenizer.json") &&
+        is_regular_file(folder + "/../tokenizer.json")) {
+      folder += "/..";
+    }
+  }
+  std::string file = folder + (folder.ends_with('/') ? "tokenizer.json" : "/tokenizer.json");
   if (!is_regular_file(file)) {
     fail(ErrorCode::kNotFound,
          "\"{}\" has no tokenizer.json. To make one from a vocabulary or a SentencePiece model, "
          "call transformers.AutoTokenizer.from_pretrained(FOLDER).save_pretrained(FOLDER)",
-         path);
+         folder);
   }
   return file;
 }

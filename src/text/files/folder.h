@@ -21,7 +21,7 @@ struct TokenizerSettings {
 
 TokenizerSettings read_tokenizer_settings(const std::string& folder);
 
-/// The path itself if it is a file, or else the tokenizer.json in that folder.
+/// The tokenizer.json in a folder, or beside or just above an ONNX file. Any other file is its own.
 std::string find_tokenizer_file(const std::string& path);
 
 /// Hands a JSON file to `read`. Errors, its too, name the file.

@@ -1,12 +1,40 @@
 """Ferrule, standing in for onnxruntime-genai. See `ferrule.compat`."""
 
+from typing import ClassVar
+
 import ferrule
-from ferrule import disable_telemetry_events, enable_telemetry_events  # noqa: F401
+from ferrule import (  # noqa: F401
+    disable_telemetry_events,
+    enable_telemetry_events,
+    register_execution_provider_library,
+    unregister_execution_provider_library,
+)
+from ferrule._absent import _Refusing
 from ferrule.genai import *  # noqa: F403
 
 # The release whose interface Ferrule follows.
 __version__ = "0.18.0"
 __ferrule_version__ = ferrule.__version__
+
+
+class Images(metaclass=_Refusing):
+    _feature: ClassVar[str] = "generating from images"
+
+
+class Audios(metaclass=_Refusing):
+    _feature: ClassVar[str] = "generating from audio"
+
+
+class NamedTensors(metaclass=_Refusing):
+    _feature: ClassVar[str] = "generating from named tensors"
+
+
+class MultiModalProcessor(metaclass=_Refusing):
+    _feature: ClassVar[str] = "generating from images and audio"
+
+
+class Adapters(metaclass=_Refusing):
+    _feature: ClassVar[str] = "LoRA adapters"
 
 
 def _is_installed(provider: str) -> bool:
