@@ -1,6 +1,7 @@
 #include "optimize/quantize_weights.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "ops/builder.h"
 #include "ops/elementwise/convert.h"
 #include "ops/quantize/blocks.h"
+#include "optimize/match.h"
 #include "optimize/prune.h"
 
 namespace ferrule {
@@ -24,6 +26,9 @@ constexpr int64_t kLeastColumns = 32;
 /// exact, are no wider than a head, and so narrower.
 constexpr int64_t kLeastEmbeddingRows = 4096;
 constexpr int64_t kLeastEmbeddingWidth = 288;
+
+/// A channel is loud if its gain is this many times the mean. GPT-2's last norm has some.
+constexpr double kLoudGain = 8;
 
 /// A constant as the [depth, columns] weights of a product.
 struct WeightSource {
@@ -73,6 +78,34 @@ bool same_weights(const WeightSource& a, const WeightSource& b) {
   return kernels::same_elements(a.view(first), b.view(second), a.depth(), a.columns());
 }
 
+/// The gain of the layer norm that makes a value, whether that is one node or taken apart.
+const Value* layer_norm_gain(const Value* value) {
+  while (made_by(value, "Reshape") != nullptr || made_by(value, "Cast") != nullptr) {
+    value = value->producer()->input(0);
+  }
+  const Node* shift = made_by(value, "Add");
+  const Node* norm =
+      shift != nullptr ? made_by(shift->input(0), "Mul") : made_by(value, "LayerNormalization");
+  return norm != nullptr ? norm->input(1) : nullptr;
+}
+
+/// A loud channel multiplies the rounding errors of its weights, until they drown the others.
+bool has_loud_channel(const Value* value) {
+  const Value* gain = layer_norm_gain(value);
+  if (gain == nullptr || !gain->constant || !kWeightTypes.has(gain->type.element)) {
+    return false;
+  }
+  const Tensor floats = convert(gain->constant, ElementType::kFloat32);
+  double most = 0;
+  double total = 0;
+  for (int64_t channel = 0; channel < floats.size(); ++channel) {
+    const double size = std::abs(floats.data<float>()[channel]);
+    most = std::max(most, size);
+    total += size;
+  }
+  return most * static_cast<double>(floats.size()) > kLoudGain * total;
+}
+
 struct QuantizedWeights {
   WeightSource source;
   int64_t bits;
@@ -117,13 +150,14 @@ class WeightQuantizer {
         source->columns() < kLeastColumns) {
       return nullptr;
     }
-    const QuantizedWeights weights = quantized(*source, bits_);
+    const QuantizedWeights weights =
+        quantized(*source, has_loud_channel(node.input(0)) ? 8 : bits_);
     Value* y = builder.add(kBlockProduct,
                            {builder.cast(node.input(0), ElementType::kFloat32),
                             builder.constant(weights.codes), builder.constant(weights.scales)},
                            {{"K", source->depth()},
                             {"N", source->columns()},
-                            {"bits", bits_},
+                            {"bits", weights.bits},
                             {"block_size", kernels::kQuantizedBlock},
                             {"accuracy_level", kByteAccuracy}});
     y = builder.cast(y, node.output(0)->type.element);

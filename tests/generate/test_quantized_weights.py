@@ -69,10 +69,20 @@ def test_every_product_becomes_one_with_blocks(tmp_path, model, style):
 
     folder = model.save(tmp_path, style)
     assert load_declining("MatMul,Gemm", 4).in_place
-    with pytest.raises(DecoderError, match="MatMul"):
+    with pytest.raises(DecoderError, match="told not to take"):
         load_declining("MatMul,Gemm", 0)
-    with pytest.raises(DecoderError, match="MatMulNBits"):
-        load_declining("MatMulNBits", 4)
+    with pytest.raises(DecoderError, match="told not to take"):
+        load_declining("com.microsoft.MatMulNBits", 4)
+
+
+@pytest.mark.parametrize("style", ["optimum", "merged"])
+def test_the_layer_after_a_loud_channel_keeps_eight_bits(tmp_path, style):
+    model = on_the_grid(TinyGpt2())
+    # As in GPT-2: the channel adds much the same to every logit, unless its weights are coarse.
+    model.weights["final_gain"][5] = 15
+    model.weights["embedding"][:] = TinyGpt2().weights["embedding"]
+    model.weights["embedding"][:, 5] = 0.1
+    assert error_of(Decoder(model.save(tmp_path, style), weight_bits=4), model) < 0.08
 
 
 def test_a_model_that_is_quantised_already_stays_as_it_is(tmp_path):
