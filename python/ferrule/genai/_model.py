@@ -127,7 +127,7 @@ class Model:
         ids, _ = self.tokenizer._tokenizer.encode(text, None, 0, False)
         # Some models name the end of a turn only in their tokenizer's settings.
         turn_end = self.tokenizer._tokenizer.special_id("eos_token")
-        ends = {*self.info["end_tokens"], turn_end} - {None}
+        ends = {end for end in (*self.info["end_tokens"], turn_end) if end is not None}
         search = make_search(self._model, {"eos_token_id": sorted(ends)} | options)
         return self._answer([ids], search, stream, is_batch=False)
 
