@@ -10,8 +10,9 @@
 namespace ferrule::kernels {
 namespace {
 
-const ConvolutionSteps& steps_of(ConvolutionMethod method, const ConvolutionShape& shape) {
-  require(convolution_method_applies(method, shape),
+const ConvolutionSteps& steps_of(const Kernels& kernels, ConvolutionMethod method,
+                                 const ConvolutionShape& shape) {
+  require(convolution_method_applies(kernels, method, shape),
           "convolution method {} cannot compute a {}x{} kernel from {} to {} channels in {} groups "
           "with these strides, dilations and input layout",
           static_cast<int>(method), shape.height.kernel, shape.width.kernel, shape.input_channels,
@@ -52,7 +53,8 @@ Convolution with_strides(Convolution problem, int64_t channels) {
   return problem;
 }
 
-bool convolution_method_applies(ConvolutionMethod method, const ConvolutionShape& shape) {
+bool convolution_method_applies(const Kernels& kernels, ConvolutionMethod method,
+                                const ConvolutionShape& shape) {
   const auto is_plain_3 = [](const WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
@@ -63,7 +65,8 @@ bool convolution_method_applies(ConvolutionMethod method, const ConvolutionShape
     return false;
   }
   if (method == ConvolutionMethod::kDepthwise) {
-    return shape.groups == shape.input_channels && shape.groups == shape.output_channels;
+    return shape.input_channels == shape.output_channels && shape.input_channels > 0 &&
+           kernels.simd.lanes % (shape.input_channels / shape.groups) == 0;
   }
   if (method == ConvolutionMethod::kScattered) {
     return shape.groups == 1 && shape.height.stride == 1 && shape.width.stride == 1;
@@ -72,14 +75,15 @@ bool convolution_method_applies(ConvolutionMethod method, const ConvolutionShape
 }
 
 ConvolutionMethod best_convolution_method(const Kernels& kernels, const ConvolutionShape& shape) {
-  if (shape.groups > 1 && convolution_method_applies(ConvolutionMethod::kDepthwise, shape)) {
+  if (shape.groups > 1 &&
+      convolution_method_applies(kernels, ConvolutionMethod::kDepthwise, shape)) {
     return ConvolutionMethod::kDepthwise;
   }
   // Scattering costs about as much for each tap as a few input channels do, and takes memory.
   constexpr int64_t kFewestScatteredChannels = 16;
   constexpr int64_t kMostScatteredTaps = 128;
   const int64_t taps = shape.height.kernel * shape.width.kernel;
-  if (convolution_method_applies(ConvolutionMethod::kScattered, shape) && taps > 2 &&
+  if (convolution_method_applies(kernels, ConvolutionMethod::kScattered, shape) && taps > 2 &&
       taps <= kMostScatteredTaps && shape.height.dilation * shape.width.dilation == 1 &&
       shape.input_channels >= kFewestScatteredChannels &&
       4 * shape.output_channels <= kernels.simd.lanes) {
@@ -87,7 +91,7 @@ ConvolutionMethod best_convolution_method(const Kernels& kernels, const Convolut
   }
   // With fewer channels, Winograd's products are too shallow to run at speed.
   constexpr int64_t kFewestWinogradChannels = 16;
-  if (!convolution_method_applies(ConvolutionMethod::kWinograd4, shape) ||
+  if (!convolution_method_applies(kernels, ConvolutionMethod::kWinograd4, shape) ||
       shape.input_channels < kFewestWinogradChannels) {
     return ConvolutionMethod::kDirect;
   }
@@ -102,22 +106,22 @@ ConvolutionMethod best_convolution_method(const Kernels& kernels, const Convolut
 
 size_t packed_convolution_bytes(const Kernels& kernels, const ConvolutionShape& shape,
                                 ConvolutionMethod method) {
-  return steps_of(method, shape).packed_floats(kernels.simd, shape) * sizeof(float);
+  return steps_of(kernels, method, shape).packed_floats(kernels.simd, shape) * sizeof(float);
 }
 
 void pack_convolution(const Kernels& kernels, Team& team, const ConvolutionShape& shape,
                       ConvolutionMethod method, const float* weights, float* packed) {
-  steps_of(method, shape).pack(kernels.simd, team, shape, weights, packed);
+  steps_of(kernels, method, shape).pack(kernels.simd, team, shape, weights, packed);
 }
 
 size_t convolution_scratch_bytes(const Kernels& kernels, const ConvolutionShape& shape,
                                  ConvolutionMethod method, int threads) {
-  return steps_of(method, shape).scratch_bytes(kernels.simd, shape, threads);
+  return steps_of(kernels, method, shape).scratch_bytes(kernels.simd, shape, threads);
 }
 
 void convolve(const Kernels& kernels, Team& team, const Convolution& problem, std::byte* scratch) {
   const ConvolutionShape& shape = problem.shape;
-  const ConvolutionSteps& steps = steps_of(problem.method, shape);
+  const ConvolutionSteps& steps = steps_of(kernels, problem.method, shape);
   if (shape.batch * shape.height.output * shape.width.output * shape.output_channels == 0) {
     return;
   }

@@ -26,8 +26,10 @@ struct ConvolutionShape {
 
 /// An algorithm, and with it a form of the packed weights.
 enum class ConvolutionMethod : uint8_t {
-  kDirect,     ///< Any shape.
-  kDepthwise,  ///< One input and one output channel to a group; no planar input.
+  kDirect,  ///< Any shape.
+  /// A group has as many output channels as input ones: one, or a few that divide a vector's lanes.
+  /// No planar input.
+  kDepthwise,
   /// F(2,3): one group, a 3x3 kernel, stride and dilation 1; no planar input. A NaN or an infinity
   /// in the input may turn each output of the tiles that read it into NaN.
   kWinograd2,
@@ -36,7 +38,8 @@ enum class ConvolutionMethod : uint8_t {
 };
 
 /// Whether the method can compute the shape. The batch, image sizes and padding play no part.
-bool convolution_method_applies(ConvolutionMethod method, const ConvolutionShape& shape);
+bool convolution_method_applies(const Kernels& kernels, ConvolutionMethod method,
+                                const ConvolutionShape& shape);
 
 /// The method that should be fastest, whatever the team. It is correct for other image sizes too,
 /// so a caller that does not know them yet may guess.

@@ -27,8 +27,8 @@ int64_t output_pixels(const ConvolutionShape& shape) {
 }
 
 bool sums_in_floats(const ConvolutionShape& shape) {
-  return shape.groups > 1 && convolution_method_applies(ConvolutionMethod::kDepthwise, shape) &&
-         taps_of(shape) <= kMostExactTaps;
+  return shape.groups > 1 && shape.groups == shape.input_channels &&
+         shape.groups == shape.output_channels && taps_of(shape) <= kMostExactTaps;
 }
 
 /// To dense [taps, channels].

@@ -76,6 +76,14 @@ def depthwise():
     return convolve(channels, channels, channels, kernel, image, **attributes)
 
 
+def narrow_groups():
+    members, groups = pick(2, 4, 8, 16), size(2, 9)
+    kernel, image, attributes = window(pick(1, 2, 2))
+    if pick(True, False):
+        kernel, attributes["dilations"] = [3] * len(kernel), [1] * len(kernel)
+    return convolve(members * groups, members * groups, groups, kernel, image, **attributes)
+
+
 def winograd():
     channels, image = pick((size(32, 70), size(9, 30)), (size(250, 300), size(5, 7)))
     return convolve(channels, channels + 1, 1, [3, 3], [image, image + 1], pads=[1] * 4)
@@ -234,7 +242,7 @@ def main():
     one_thread = ferrule.SessionOptions()
     one_thread.intra_op_num_threads = 1
     cases = (linear, matmul, convolution, depthwise, winograd, transposed, pool, rows)
-    cases += (few_filters, large_transposed, inverted_residual, formula)
+    cases += (narrow_groups, few_filters, large_transposed, inverted_residual, formula)
     kernels = set()
     for case in (*cases, group_norm, elementwise, attention, block_weights) * 12:
         nodes, feeds, constants = case()

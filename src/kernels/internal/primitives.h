@@ -150,8 +150,10 @@ struct Primitives {
   void (*fill_panel)(const float* input, int64_t input_stride, int64_t depth, int64_t columns,
                      float* panel);
 
-  /// The weights are dense [kernel height, kernel width, channels].
-  void (*depthwise)(const WindowRow& row, const float* weights, const Epilogue& epilogue);
+  /// A group has `members` channels, which divides the lanes. The weights are dense [kernel height,
+  /// members, kernel width, channels].
+  void (*depthwise)(const WindowRow& row, const float* weights, int64_t members,
+                    const Epilogue& epilogue);
   WinogradTransforms winograd2;
   WinogradTransforms winograd4;
 

@@ -48,7 +48,9 @@ Tiling::Tiling(const Primitives& simd, const ProductSizes& sizes, int threads)
   }
   const int64_t weights = sizes.depth * sizes.columns;
   const int64_t column_units = ceil_div(sizes.columns, column_unit_);
-  row_blocks_ = ceil_div(sizes.rows, weights <= kCachedWeights ? kRowsForCachedWeights : kMostRows);
+  const bool rereads_rows = sizes.columns > panel_width_;
+  row_blocks_ = ceil_div(
+      sizes.rows, rereads_rows && weights <= kCachedWeights ? kRowsForCachedWeights : kMostRows);
   column_blocks_ = ceil_div(column_units, kMostColumns / column_unit_);
 
   // Reading a weight from memory takes as long as several multiply-adds.

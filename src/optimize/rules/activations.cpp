@@ -79,7 +79,10 @@ Value* fuse_gelu(Builder& builder, const Node& node) {
   for (const auto& [x, gate, coefficient] : readings(node)) {
     const Value* curve = is_close(coefficient, 0.5) ? plus(gate, 1) : nullptr;
     const Node* erf = made_by(curve, "Erf");
-    if (erf != nullptr && times(erf->input(0), 1 / std::numbers::sqrt2) == x) {
+    // A float16 model has the root as that type rounds it, which changes a GELU by 3e-5 at most.
+    constexpr double kRootInFloat16 = 1.4140625;
+    if (erf != nullptr && (times(erf->input(0), 1 / std::numbers::sqrt2) == x ||
+                           times(erf->input(0), 1 / kRootInFloat16) == x)) {
       return builder.add("Gelu", {x});
     }
     if (is_tanh_gate(curve, x)) {
