@@ -9,12 +9,38 @@
 #include "graph/transfer.h"
 #include "offload/padding.h"
 #include "offload/padding_proof.h"
+#include "support/integers.h"
 
 namespace ferrule {
 namespace {
 
 constexpr size_t kMostLateVariants = 8;
 constexpr size_t kMostIdleWorkspaces = 8;
+
+/// Host memory for one run: pieces of the scratch that it was lent, and its own once that is spent.
+class RunMemory {
+ public:
+  RunMemory(std::byte* lent, size_t bytes) : lent_(lent), lent_bytes_(bytes) {}
+
+  std::byte* take(size_t bytes) {
+    const size_t offset = needed_;
+    needed_ += round_up(bytes, kAlignment);
+    if (needed_ <= lent_bytes_) {
+      return lent_ + offset;
+    }
+    const ChargeTo scratch(MemoryUse::kScratch);
+    return own_.emplace_back(bytes).data();
+  }
+
+  /// The scratch that would have been enough.
+  size_t needed() const { return needed_; }
+
+ private:
+  std::byte* lent_;
+  size_t lent_bytes_;
+  size_t needed_ = 0;
+  std::vector<Memory> own_;
+};
 
 }  // namespace
 
@@ -48,24 +74,33 @@ class Variants::Variant {
     });
   }
 
-  void run(const Launch& launch) const {
+  /// What its last run needed, as a guess for the next.
+  size_t scratch_bytes() const { return scratch_bytes_.load(); }
+
+  void run(const Launch& launch, RunMemory& memory) const {
     std::unique_ptr<Workspace> workspace = idle_.take_any();
     if (workspace == nullptr) {
       workspace = make_workspace(launch.team);
     }
     for (size_t index = 0; index < launch.inputs.size(); ++index) {
       if (!sizes_->data(partition_.inputs[index])) {  // Otherwise it was compiled in.
-        workspace->input_list[index] = &workspace->inputs[index].bring_in(*launch.inputs[index]);
+        workspace->input_list[index] =
+            &workspace->inputs[index].bring_in(*launch.inputs[index], memory);
       }
     }
     for (size_t index = 0; index < launch.outputs.size(); ++index) {
-      workspace->output_list[index] = &workspace->outputs[index].target(*launch.outputs[index]);
+      workspace->output_list[index] =
+          &workspace->outputs[index].target(*launch.outputs[index], memory);
     }
     workspace->instance->run({workspace->input_list, workspace->output_list,
-                              workspace->scratch.data(), launch.team, launch.observer});
+                              memory.take(workspace->instance->scratch_bytes()), launch.team,
+                              launch.observer});
     for (size_t index = 0; index < launch.outputs.size(); ++index) {
-      workspace->outputs[index].bring_out(*launch.outputs[index]);
+      workspace->outputs[index].bring_out(*launch.outputs[index], memory);
     }
+    std::ranges::for_each(workspace->inputs, &Dock::clear);
+    std::ranges::for_each(workspace->outputs, &Dock::clear);
+    scratch_bytes_.store(memory.needed());
     idle_.put(std::move(workspace));
   }
 
@@ -76,37 +111,53 @@ class Variants::Variant {
     Dock(const Device& device, ElementType element, const Shape& shape)
         : device_(device), element_(element), shape_(shape) {}
 
-    const Tensor& bring_in(const Tensor& given) {
+    const Tensor& bring_in(const Tensor& given, RunMemory& memory) {
+      const Tensor& whole = on_host(given, memory);
       if (given.shape() != shape_) {
-        copy_resized(given, on_host(given));
+        copy_resized(given, whole);
       }
       if (!device_.uses_host_memory()) {
-        bytes_of(target(given)).copy_from(bytes_of(on_host(given)));
+        bytes_of(target(given, memory)).copy_from(bytes_of(whole));
       }
-      return target(given);
+      return target(given, memory);
     }
 
     /// What the device is to read or write in place of the caller's tensor.
-    const Tensor& target(const Tensor& given) {
-      return device_.uses_host_memory() ? on_host(given) : lazily(on_device_, device_);
+    const Tensor& target(const Tensor& given, RunMemory& memory) {
+      if (device_.uses_host_memory()) {
+        return on_host(given, memory);
+      }
+      if (!on_device_) {
+        on_device_ = allocate_on(device_, element_, shape_);
+      }
+      return on_device_;
     }
 
-    void bring_out(const Tensor& given) {
+    void bring_out(const Tensor& given, RunMemory& memory) {
+      const Tensor& whole = on_host(given, memory);
       if (!device_.uses_host_memory()) {
-        bytes_of(on_host(given)).copy_from(bytes_of(on_device_));
+        bytes_of(whole).copy_from(bytes_of(on_device_));
       }
       if (given.shape() != shape_) {
-        copy_resized(on_host(given), given);
+        copy_resized(whole, given);
       }
+    }
+
+    void clear() {
+      padded_ = {};
+      on_device_ = {};
     }
 
    private:
-    const Tensor& on_host(const Tensor& given) {
-      return given.shape() == shape_ ? given : lazily(padded_, host_device());
-    }
-
-    const Tensor& lazily(Tensor& tensor, const Device& device) const {
-      return tensor ? tensor : tensor = allocate_on(device, element_, shape_);
+    const Tensor& on_host(const Tensor& given, RunMemory& memory) {
+      if (given.shape() == shape_) {
+        return given;
+      }
+      if (!padded_) {
+        const size_t bytes = element_count(shape_) * element_size(element_);
+        padded_ = Tensor::borrow(element_, shape_, memory.take(bytes));
+      }
+      return padded_;
     }
 
     const Device& device_;
@@ -116,14 +167,13 @@ class Variants::Variant {
     Tensor on_device_;
   };
 
-  /// All that one run needs. The sizes that a variant serves share these.
+  /// All that one run needs, memory aside. The sizes that a variant serves share these.
   struct Workspace {
     std::vector<Dock> inputs;
     std::vector<Dock> outputs;
     std::vector<const Tensor*> input_list;
     std::vector<const Tensor*> output_list;
     std::unique_ptr<Instance> instance;
-    Memory scratch;
   };
 
   std::unique_ptr<Workspace> make_workspace(Team& team) const {
@@ -137,7 +187,6 @@ class Variants::Variant {
     workspace->input_list.resize(partition_.inputs.size());
     workspace->output_list.resize(partition_.outputs.size());
     workspace->instance = executable_->bind(*sizes_, team);
-    workspace->scratch = Memory(workspace->instance->scratch_bytes());
     return workspace;
   }
 
@@ -146,17 +195,25 @@ class Variants::Variant {
   std::shared_ptr<const Sizes> sizes_;
   std::unique_ptr<Executable> executable_;
   mutable IdleCache<Workspace> idle_;
+  mutable std::atomic<size_t> scratch_bytes_ = 0;
 };
 
 class Variants::PaddedInstance final : public Instance {
  public:
-  explicit PaddedInstance(std::shared_ptr<const Variant> variant) : variant_(std::move(variant)) {}
+  explicit PaddedInstance(std::shared_ptr<const Variant> variant)
+      : variant_(std::move(variant)), scratch_bytes_(variant_->scratch_bytes()) {}
 
-  size_t scratch_bytes() const override { return 0; }
-  void run(const Launch& launch) override { variant_->run(launch); }
+  size_t scratch_bytes() const override { return scratch_bytes_; }
+
+  void run(const Launch& launch) override {
+    RunMemory memory(launch.scratch, scratch_bytes_);
+    variant_->run(launch, memory);
+    scratch_bytes_ = memory.needed();
+  }
 
  private:
   std::shared_ptr<const Variant> variant_;
+  size_t scratch_bytes_;  // The provider tells its part only when the first run binds.
 };
 
 Variants::Variants(const Provider& provider, Partition partition)

@@ -1,8 +1,10 @@
 #include "provider/devices.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "base/error.h"
+#include "base/system.h"
 #include "provider/isolation/proxy.h"
 #include "provider/library.h"
 #include "provider/library_device.h"
@@ -25,7 +27,8 @@ std::shared_ptr<const LibraryDevice> Devices::open(std::string_view name_or_path
     return device;
   }
   // Opening takes long and may log, so it is done outside the lock. Of two at once, one is kept.
-  return share(key, std::make_shared<LibraryDevice>(table, key.second, logger_, threads_));
+  return share(
+      key, std::make_shared<LibraryDevice>(table, key.second, logger_, threads_(), wants_sweep_));
 }
 
 std::shared_ptr<const LibraryDevice> Devices::share(
@@ -39,6 +42,34 @@ std::shared_ptr<const LibraryDevice> Devices::share(
   }
   open_[key] = opened;
   return opened;
+}
+
+std::vector<std::weak_ptr<const LibraryDevice>> Devices::all() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::weak_ptr<const LibraryDevice>> devices;
+  devices.reserve(open_.size());
+  for (const auto& [key, device] : open_) {
+    devices.push_back(device);
+  }
+  return devices;
+}
+
+int64_t Devices::sweep() {
+  int64_t next = kNever;
+  for (const std::weak_ptr<const LibraryDevice>& known : all()) {
+    if (const std::shared_ptr<const LibraryDevice> device = known.lock()) {
+      next = std::min(next, device->sweep());
+    }
+  }
+  return next;
+}
+
+void Devices::trim() {
+  for (const std::weak_ptr<const LibraryDevice>& known : all()) {
+    if (const std::shared_ptr<const LibraryDevice> device = known.lock()) {
+      device->trim();
+    }
+  }
 }
 
 }  // namespace ferrule

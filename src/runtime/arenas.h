@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fork.h"
+#include "base/linger.h"
 #include "base/memory.h"
 
 namespace ferrule {
@@ -16,11 +17,6 @@ namespace ferrule {
 /// small. That is noticed when a run ends, and while there are no runs by a timer.
 class Arenas {
  public:
-  static constexpr int64_t kLinger = 2'000'000'000;
-
-  /// This much may stay for ever, so that a small model never wakes a thread to give it back.
-  static constexpr size_t kAlwaysKept = size_t{16} << 20;
-
   struct Arena {
     Memory memory;
     int64_t last_needed = 0;

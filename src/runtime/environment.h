@@ -25,13 +25,16 @@ struct EnvironmentOptions {
 struct Environment {
   explicit Environment(EnvironmentOptions given);
 
+  /// Has the devices' idle memory given back later, if there is much. Call it when a run ends.
+  void schedule_device_sweep() noexcept;
+
   const EnvironmentOptions options;
   std::shared_ptr<Logger> logger = std::make_shared<Logger>();  ///< Devices may outlive this.
   std::shared_ptr<MemoryAccount> memory;                        ///< And so may tensors.
   WeightStore weights;
   Arenas arenas;
-  ThreadPool pool;  ///< It sweeps the arenas, so it goes before them.
   Devices devices;
+  ThreadPool pool;  ///< It sweeps the arenas and the devices, so it goes before them.
 };
 
 }  // namespace ferrule

@@ -55,7 +55,8 @@ class Session::Effort {
  public:
   Effort(const Session& session, const char* work, const RunOptions& options, MemoryUse use,
          TeamOptions habits)
-      : cancellation_(
+      : environment_(*session.environment_),
+        cancellation_(
             work, options.cancellation != nullptr ? options.cancellation : Cancellation::current(),
             {.timeout = options.timeout,
              .waited = options.waited,
@@ -64,6 +65,9 @@ class Session::Effort {
         scope_(&cancellation_),
         charged_({session.environment_->memory.get(), use}),
         team_(session.pool(), session.options_.threads, &cancellation_, habits) {}
+  Effort(const Effort&) = delete;
+  Effort& operator=(const Effort&) = delete;
+  ~Effort() { environment_.schedule_device_sweep(); }
 
   /// Does the work. Code on the way may swallow a cancellation or report it as something else, so
   /// that is looked at again however the work ends.
@@ -81,6 +85,7 @@ class Session::Effort {
   }
 
  private:
+  Environment& environment_;
   const Cancellation cancellation_;
   const Cancellation::Scope scope_;
   const ChargeTo charged_;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory_account.h"
 #include "provider/isolation/exchange.h"
 
 // What the proxy's handles point to.
@@ -49,7 +50,9 @@ struct RemoteObject {
 };
 
 /// The address is the provider's handle. The memory is empty unless the device shares it.
-using RemoteBuffer = SharedBlock;
+struct RemoteBuffer : SharedBlock {
+  Charge charge;  ///< For shared memory, which is the host's.
+};
 
 inline RemoteDevice& remote(ferrule_device* device) {
   return *reinterpret_cast<RemoteDevice*>(device);

@@ -18,10 +18,21 @@ std::byte* mapped(ferrule_place place) {
 
 ferrule_code allocate_buffer(ferrule_device* device, ferrule_call* call, size_t bytes,
                              void** result) {
-  return forwarded(remote(device), call, [&](Exchange& exchange) {
-    auto buffer = std::make_unique<RemoteBuffer>();
+  std::unique_ptr<RemoteBuffer> buffer;
+  // The charge may have idle buffers released, so it comes before the talk with the helper.
+  const ferrule_code charged = reported(remote(device).host, call, [&] {
+    buffer = std::make_unique<RemoteBuffer>();
     if (remote(device).shares_memory) {
-      *buffer = exchange.share(bytes);
+      const ChargeTo scratch(MemoryUse::kScratch);
+      buffer->charge = Charge(bytes);
+    }
+  });
+  if (charged != FERRULE_OK) {
+    return charged;
+  }
+  return forwarded(remote(device), call, [&](Exchange& exchange) {
+    if (remote(device).shares_memory) {
+      static_cast<SharedBlock&>(*buffer) = exchange.share(bytes);
     } else {
       buffer->address = exchange.ask(Operation::kAllocate, {bytes})[0];
     }
