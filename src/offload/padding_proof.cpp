@@ -33,8 +33,8 @@ struct Growth {
 /// A node at both sizes.
 class Case {
  public:
-  Case(const Node& node, const Sizes& exact, const Sizes& padded)
-      : node_(node), exact_(exact), padded_(padded) {}
+  Case(const Node& node, const Partition& partition, const Sizes& exact, const Sizes& padded)
+      : node_(node), partition_(partition), exact_(exact), padded_(padded) {}
 
   const Node& node() const { return node_; }
   int64_t attribute(const char* name, int64_t fallback) const {
@@ -68,8 +68,56 @@ class Case {
     return true;
   }
 
+  /// Whether every number in the padded input is also in the exact one. A partition's inputs are
+  /// padded with copies of their edges.
+  bool only_repeats(size_t index) const {
+    const Value* source = source_of(node_.input(index), true);
+    return !of(source).anywhere() || is_partition_input(source);
+  }
+
+  /// Whether the padded input is known to hold only indices that are good for an axis this long.
+  bool counts_within(size_t index, int64_t length) const {
+    const Value* source = source_of(node_.input(index), false);
+    if (is_partition_input(source) || source->producer() == nullptr ||
+        source->producer()->op != "Range") {
+      return false;
+    }
+    const Node& range = *source->producer();
+    const int64_t first = padded_.data(range.input(0)).integers()[0];
+    const int64_t step = padded_.data(range.input(2)).integers()[0];
+    const int64_t count = padded_.shape(source)[0];
+    const auto is_good = [&](int64_t at) { return at >= -length && at < length; };
+    return is_good(first) && step >= -length && step <= length && count <= 2 * length &&
+           is_good(first + (count - 1) * step);
+  }
+
  private:
+  bool is_partition_input(const Value* value) const {
+    return std::ranges::find(partition_.inputs, value) != partition_.inputs.end();
+  }
+
+  /// Goes back from a value that grows, through the nodes that only rearrange one input. With
+  /// `may_map`, also through those that put each of its numbers through the same function.
+  const Value* source_of(const Value* value, bool may_map) const {
+    const auto varies = [&](const Value* input) { return element_count(of(input).padded) != 1; };
+    while (of(value).anywhere() && element_count(of(value).exact) > 0 &&
+           !is_partition_input(value)) {
+      const Node& producer = *value->producer();
+      const Values& inputs = producer.inputs();
+      if (producer.spec->is(kView) || producer.op == "Transpose" || producer.op == "Expand") {
+        value = producer.input(0);
+      } else if (may_map && producer.spec->is(kElementwise) &&
+                 std::ranges::count_if(inputs, varies) == 1) {
+        value = *std::ranges::find_if(inputs, varies);
+      } else {
+        break;
+      }
+    }
+    return value;
+  }
+
   const Node& node_;
+  const Partition& partition_;
   const Sizes& exact_;
   const Sizes& padded_;
 };
@@ -200,7 +248,10 @@ bool slicing(const Case& node) {
 }
 
 bool gathering(const Case& node) {
-  return !node.input(0).along(node.attribute("axis", 0));
+  // An index that is out of range fails the run, also one in the padding.
+  const Growth data = node.input(0);
+  const size_t axis = resolve_axis(node.attribute("axis", 0), data.rank());
+  return !data.at(axis) && (node.only_repeats(1) || node.counts_within(1, data.exact[axis]));
 }
 
 bool tiling(const Case& node) {
@@ -239,7 +290,7 @@ bool attending(const Case& node) {
 bool recurring(const Case& node) {
   // Lengths and initial states have the batch too, and the shape rule holds them to it.
   return !node.input(0).at(node.attribute("layout", 0) != 0 ? 1 : 0) && !node.input(0).at(2) &&
-         !node.input(1).anywhere() && !node.input(2).anywhere();
+         !node.input(1).anywhere() && !node.input(2).anywhere() && node.only_repeats(4);
 }
 
 struct PaddingRule {
@@ -331,7 +382,7 @@ const char* padding_obstacle(const Case& node) {
   const auto is_possible = [&](const Value* output) { return node.of(output).is_possible(); };
   return std::ranges::all_of(node.node().outputs(), is_possible) && rule->holds(node)
              ? nullptr
-             : "could mix padding into its result";
+             : "could mix padding into its result, or fail on it";
 }
 
 }  // namespace
@@ -344,7 +395,7 @@ std::optional<std::string> why_padding_is_unsafe(const Partition& partition, con
     }
   }
   for (const Node* node : partition.nodes) {
-    if (const char* obstacle = padding_obstacle({*node, exact, padded})) {
+    if (const char* obstacle = padding_obstacle({*node, partition, exact, padded})) {
       return text("{} {}", *node, obstacle);
     }
   }

@@ -8,7 +8,8 @@
 namespace ferrule {
 
 /// Nothing if running the partition at the `padded` sizes and trimming its outputs is sure to give
-/// the results for the `exact` ones, whatever the padding holds. Otherwise, what stands in the way.
+/// the results for the `exact` ones. Otherwise, what stands in the way. The inputs must be padded
+/// with copies of their edges.
 ///
 /// The proof is an induction over the nodes: if each exact input is the leading corner of its
 /// padded one, then so is each output. It has a rule for each operator, and one with none proves

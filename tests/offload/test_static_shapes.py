@@ -127,6 +127,31 @@ def test_the_exact_sizes_that_are_kept_are_bounded(provider):
     assert provider.counts()["live_executables"] <= 16
 
 
+COUNT = [
+    make_node("Size", ["i"], ["n"]),
+    make_node("Range", ["zero", "n", "one"], ["count"]),
+]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "bound", "padded"),
+    [
+        ([*COUNT, make_node("Add", ["i", "count"], ["at"])], 4, "no"),
+        ([*COUNT, make_node("Identity", ["count"], ["at"])], 8, "no"),
+        ([*COUNT, make_node("Identity", ["count"], ["at"])], 4, "proved"),
+        ([make_node("Add", ["i", "one"], ["at"])], 8, "proved"),
+    ],
+)
+def test_indices_are_padded_only_if_they_stay_in_range(provider, nodes, bound, padded):
+    feeds = {"i": np.array([2, 2])}
+    constants = {"w": W, "zero": np.array(0), "one": np.array(1)}
+    nodes = [*nodes, make_node("Gather", ["w", "at"], ["y"])]
+    model = make_model(nodes, feeds, constants=constants, symbolic=True)
+    session = offloaded(model, provider(max_shapes={"i": bound}))
+    assert_same(session.run(None, feeds), by_onnx(model, feeds))
+    assert [item["padded"] for item in padding_of(session)] == [padded]
+
+
 def masked_mean():
     nodes = [
         make_node("Cast", ["mask"], ["m"], to=1),
