@@ -20,6 +20,7 @@ struct Offload {
   /// Null if it cannot be used, and then `problem` says why.
   std::shared_ptr<const Provider> provider;
   std::string problem;
+  std::string library;  ///< Its real path, if it can be used.
   Bounds bounds;
   Reasons blocked;
   /// The nodes that it is not even offered: those that are blocked, and those that fell back.

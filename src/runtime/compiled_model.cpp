@@ -65,7 +65,7 @@ CompiledModel::CompiledModel(Environment& environment, const Source& source,
 CompiledModel::CompiledModel(const CompiledModel& earlier, const Fallback* fallback, Team& team)
     : environment_(earlier.environment_),
       options_(earlier.options_),
-      lineup_(open_providers(environment_, options_.providers)),
+      lineup_(reopen_providers(environment_, earlier.lineup_)),
       source_(earlier.source_),
       fingerprint_(earlier.fingerprint_),
       fallbacks_(earlier.fallbacks_) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/error.h"
 #include "cpu/cpu_provider.h"
@@ -30,16 +31,19 @@ const BuiltIn* find_built_in(const std::string& name) {
 Offload open_offload(Environment& environment, const ProviderRequest& request) {
   Offload offload{short_provider_name(request.name), parse_placement_options(request.options)};
   try {
-    offload.provider =
-        make_library_provider(environment.devices.open(request.name, offload.options.device));
+    auto device = environment.devices.open(request.name, offload.options.device);
+    offload.library = find_provider_library(request.name);
+    offload.provider = make_library_provider(std::move(device));
     offload.name = offload.provider->name();
   } catch (const Error& error) {
     if (offload.options.strict || error.code() == ErrorCode::kInvalidArgument ||
         error.code() == ErrorCode::kCancelled) {
       throw;
     }
-    environment.logger->log(LogLevel::kWarning, "{}. It is left out", error.what());
     offload.problem = error.what();
+    const bool has_stop = offload.problem.ends_with('?') || offload.problem.ends_with('.');
+    environment.logger->log(LogLevel::kWarning, "{}{} It is left out", offload.problem,
+                            has_stop ? "" : ".");
   }
   return offload;
 }
@@ -86,6 +90,21 @@ Lineup open_providers(Environment& environment, std::span<const ProviderRequest>
     }
   }
   lineup.host = lineup.host ? lineup.host : make_cpu_provider();
+  return lineup;
+}
+
+Lineup reopen_providers(Environment& environment, const Lineup& earlier) {
+  Lineup lineup{.host = earlier.host};
+  for (const Offload& before : earlier.offloads) {
+    Offload& offload = lineup.offloads.emplace_back(Offload{.name = before.name,
+                                                            .options = before.options,
+                                                            .problem = before.problem,
+                                                            .library = before.library});
+    if (before.provider != nullptr) {
+      offload.provider =
+          make_library_provider(environment.devices.open(offload.library, offload.options.device));
+    }
+  }
   return lineup;
 }
 

@@ -26,4 +26,8 @@ struct Lineup {
 /// strict; a wrong option is an error.
 Lineup open_providers(Environment& environment, std::span<const ProviderRequest> requests);
 
+/// The same providers, with a new device for each that was lost. One that was in use and does not
+/// open now is an error, so that the caller can try again.
+Lineup reopen_providers(Environment& environment, const Lineup& earlier);
+
 }  // namespace ferrule

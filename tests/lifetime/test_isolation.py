@@ -132,6 +132,25 @@ def test_a_helper_that_is_killed_while_idle_leaves_no_zombie(session, faults):
     check_run(session)
 
 
+def test_a_restart_that_fails_is_tried_again_from_any_folder(model, faults, tmp_path, monkeypatch):
+    wrapper, options = faults.around(EXAMPLE, {})
+    library = Path(shutil.copy(wrapper, tmp_path / "libferrule_near.so"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FERRULE_PROVIDER_PATH", ".")
+    session = isolated(model, "near", options | {"strict": False})
+    monkeypatch.chdir("/")
+    faults.plan("run crash")
+    with pytest.raises(EPFail):
+        check_run(session)
+    faults.plan("")
+    moved = library.rename(tmp_path / "away")
+    with pytest.raises(Exception, match=r"there is no file .*libferrule_near\.so"):
+        check_run(session)
+    moved.rename(library)
+    check_run(session)
+    assert [part["provider"] for part in session.explain()["partitions"]] == ["faulty"]
+
+
 def test_sessions_share_a_helper_and_all_recover(model, session, faults):
     other = isolated(model, *faults.around(EXAMPLE, {}))
     faults.plan("run crash")
