@@ -25,7 +25,8 @@ const ferrule_host& unless_forked(const ferrule_host& host) {
   if (const pid_t process = threaded_process; process != 0 && process != getpid()) {
     throw Failure(FERRULE_UNSUPPORTED,
                   "OpenVINO was in use before this process forked, and cannot cross a fork. Use it "
-                  "only after forking, or start the new process by spawning");
+                  "only after forking, start the new process by spawning, or give the provider the "
+                  "option isolate");
   }
   return host;
 }

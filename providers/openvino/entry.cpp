@@ -34,7 +34,7 @@ ferrule_code open_device(const ferrule_host* host, ferrule_call* call, const cha
                          const char* const* values, size_t count, ferrule_device_info* info,
                          ferrule_device** device) {
   return guarded(*host, call, [&] {
-    *device = new ferrule_device(*host, parse_options({keys, count}, values));
+    *device = new ferrule_device(*host, parse_options(*host, {keys, count}, values));
     info->name = (*device)->full_name().c_str();
     info->flags = FERRULE_DEVICE_USES_HOST_MEMORY;
     if ((*device)->needs_static_shapes()) {

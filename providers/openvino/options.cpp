@@ -1,10 +1,13 @@
 #include "options.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <string_view>
 #include <system_error>
 
@@ -12,6 +15,12 @@
 
 namespace ferrule::openvino {
 namespace {
+
+/// The options of ONNX Runtime's provider that have no counterpart here.
+constexpr auto kIgnoredOptions = std::to_array<std::string_view>(
+    {"context", "device_id", "device_luid", "disable_dynamic_shapes", "enable_causallm",
+     "enable_opencl_throttling", "enable_qdq_optimizer", "layout", "load_config", "model_priority",
+     "num_of_threads", "num_streams", "reshape_input"});
 
 /// Moves the letters of the alphabet that starts with `from` to the one that starts with `to`.
 std::string with_case(std::string text, char from, char to) {
@@ -21,7 +30,7 @@ std::string with_case(std::string text, char from, char to) {
   return text;
 }
 
-std::string parse_device(const char* value) {
+std::string parse_device(const std::string& value) {
   std::string device = with_case(value, 'a', 'A');
   const std::string kind = device.substr(0, device.find('.'));
   if (kind != "CPU" && kind != "GPU" && kind != "NPU") {
@@ -33,14 +42,26 @@ std::string parse_device(const char* value) {
 
 std::string parse_precision(const char* value) {
   std::string precision = with_case(value, 'A', 'a');
-  if (precision == "fp32" || precision == "fp16") {  // As ONNX Runtime's provider spells them.
+  // As ONNX Runtime's provider spells them.
+  if (precision == "fp32" || precision == "fp16") {
     precision.erase(1, 1);
+  } else if (precision == "accuracy") {
+    precision = "f32";
   }
   if (precision != "f32" && precision != "f16" && precision != "bf16") {
     throw Failure(FERRULE_INVALID_ARGUMENT, "precision should be f32, f16 or bf16, but is \"{}\"",
                   value);
   }
   return precision;
+}
+
+/// Takes ONNX Runtime's "GPU" or "GPU_FP16".
+void parse_device_type(const std::string& value, Options& options) {
+  const size_t suffix = with_case(value, 'a', 'A').rfind("_FP");
+  options.device = parse_device(value.substr(0, suffix));
+  if (suffix != std::string::npos) {
+    options.precision = parse_precision(value.c_str() + suffix + 1);
+  }
 }
 
 /// The path is made absolute, since compiling may happen after a change of directory.
@@ -65,22 +86,34 @@ std::string prepare_cache(const char* value) {
 
 }  // namespace
 
-Options parse_options(std::span<const char* const> keys, const char* const* values) {
+Options parse_options(const ferrule_host& host, std::span<const char* const> keys,
+                      const char* const* values) {
   Options options;
+  std::optional<std::string> device;
+  std::optional<std::string> precision;
   const char* cache_dir = "";
   for (size_t index = 0; index < keys.size(); ++index) {
     const std::string_view key = keys[index];
     if (key == "device") {
-      options.device = parse_device(values[index]);
+      device = parse_device(values[index]);
+    } else if (key == "device_type") {
+      parse_device_type(values[index], options);
     } else if (key == "precision") {
-      options.precision = parse_precision(values[index]);
+      precision = parse_precision(values[index]);
     } else if (key == "cache_dir") {
       cache_dir = values[index];
+    } else if (std::ranges::count(kIgnoredOptions, key) > 0) {
+      const std::string warning =
+          fmt::format("the OpenVINO option \"{}\" is ONNX Runtime's, and has no effect here{}", key,
+                      key == "num_of_threads" ? ". Set the session's intra_op_num_threads" : "");
+      host.write_log(host.log, FERRULE_LOG_WARNING, warning.c_str());
     } else {
       throw Failure(FERRULE_INVALID_ARGUMENT,
                     "unknown option \"{}\": its own are device, precision and cache_dir", key);
     }
   }
+  options.device = device.value_or(options.device);
+  options.precision = precision.value_or(options.precision);
   options.cache_dir = prepare_cache(cache_dir);
   return options;
 }

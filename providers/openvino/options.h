@@ -3,6 +3,8 @@
 #include <span>
 #include <string>
 
+#include "ferrule/provider.h"
+
 namespace ferrule::openvino {
 
 struct Options {
@@ -11,6 +13,8 @@ struct Options {
   std::string cache_dir;          ///< It exists, unless it is empty.
 };
 
-Options parse_options(std::span<const char* const> keys, const char* const* values);
+/// It also takes the options of ONNX Runtime's provider, and warns of those that have no effect.
+Options parse_options(const ferrule_host& host, std::span<const char* const> keys,
+                      const char* const* values);
 
 }  // namespace ferrule::openvino

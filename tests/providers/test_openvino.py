@@ -247,6 +247,27 @@ def test_a_wrong_option_is_named(options, message):
         offload(classifier(), strict=True, **options)
 
 
+@pytest.mark.parametrize(
+    "options", [{"device_type": "CPU"}, {"device_type": "CPU_FP32"}, {"precision": "ACCURACY"}]
+)
+def test_onnxruntimes_spellings_are_taken(options):
+    check_whole(classifier(), images(1), **options)
+
+
+def test_onnxruntimes_other_options_warn(capfd):
+    check_whole(classifier(), images(1), num_of_threads=1)
+    assert '"num_of_threads" is ONNX Runtime\'s, and has no effect' in capfd.readouterr().err
+
+
+def test_a_missing_device_is_left_out_with_a_warning(capfd):
+    assert offload(classifier(), device_type="GPU.99_FP16").get_providers() == [
+        "CPUExecutionProvider"
+    ]
+    warning = capfd.readouterr().err
+    assert 'no device "GPU.99"' in warning
+    assert "Is its driver installed? It is left out" in warning
+
+
 def test_options_may_be_in_any_letter_case():
     check_whole(classifier(), images(1), device="cpu", precision="FP32")
 
@@ -374,7 +395,8 @@ def test_the_child_of_a_fork_gets_an_error_and_does_not_hang(in_new_process):
                 try:
                     attempt()
                 except Exception as error:
-                    print("cannot cross a fork" in str(error), flush=True)
+                    words = ("cannot cross a fork", "isolate")
+                    print(all(word in str(error) for word in words), flush=True)
             os._exit(0)
         os.wait()
         run(session)
