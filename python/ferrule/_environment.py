@@ -5,6 +5,7 @@ The default is made when the first model loads, so importing the package starts 
 
 import atexit
 import operator
+import os
 import sys
 import threading
 import warnings
@@ -39,6 +40,8 @@ _default: "Environment | None" = None
 _lock = ProcessLock()
 # Each environment that is alive, and whether its messages come to `_forward_log`.
 _forwarding_log: weakref.WeakKeyDictionary[_native.Environment, bool] = weakref.WeakKeyDictionary()
+# By a token that survives pickling, so that sessions that shared an environment share one again.
+_by_token: "weakref.WeakValueDictionary[bytes, Environment]" = weakref.WeakValueDictionary()
 
 
 class MemoryUse(NamedTuple):
@@ -87,12 +90,14 @@ class Environment:
                 _count("memory_limit", memory_limit),
                 None if start_thread is None else partial(_start_or_warn, start_thread),
             )
+        self._token = os.urandom(16)
         with _lock.held():
             _forwarding_log[self._handle] = False
+            _by_token[self._token] = self
         _apply_log_settings()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self._options), ()
+        return _unpickle, (type(self), self._token, self._options)
 
     @property
     def threads(self) -> int:
@@ -105,6 +110,17 @@ class Environment:
 
     def memory(self) -> MemoryUse:
         return MemoryUse(*map(self._handle.memory, range(len(MemoryUse._fields))))
+
+
+def _unpickle(kind: type[Environment], token: bytes, options: dict[str, Any]) -> Environment:
+    with _lock.held():
+        environment = _by_token.get(token)
+        if environment is None:
+            environment = kind(**options)
+            del _by_token[environment._token]
+            environment._token = token
+            _by_token[token] = environment
+        return environment
 
 
 def _count(name: str, value: int) -> int:

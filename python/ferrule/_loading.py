@@ -85,7 +85,7 @@ def prepare(
     result.set_optimization(_OPTIMIZATION.get(options.graph_optimization_level, _OPTIMIZE_ALL))
     if settings.seed is not None:
         result.set_seed(settings.seed)
-    for provider, own in providers.items():
+    for provider, own in providers:
         result.add_provider(os.fsencode(provider), {key: os.fsencode(own[key]) for key in own})
     for rewrite in disabled:
         # onnxruntime's own optimisers have names in capitals, and Ferrule has none of them.

@@ -2,18 +2,21 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from ferrule import _native
 
 CPU = "CPUExecutionProvider"
 _LONG_NAMES = {"cpu": CPU, "openvino": "OpenVINOExecutionProvider"}
+_BUILT_IN = (CPU, "reference")
 
 Providers = Sequence[str | os.PathLike[str] | tuple[str | os.PathLike[str], dict[Any, Any]]]
 ProviderOptions = Sequence[dict[Any, Any]]
-# By name or path, in order, each with its options as the library takes them.
-Chosen = dict[str, dict[str, str]]
+# By name or absolute path, in order, each with its options as the library takes them.
+Chosen = list[tuple[str, dict[str, str]]]
 
 
 def long_name(name: str) -> str:
@@ -45,9 +48,21 @@ def forgive(providers: Any, options: Any) -> tuple[Any, Any]:
             entry[0] if isinstance(entry, tuple) and entry[1:] == (None,) else entry
             for entry in providers
         ]
+    if isinstance(options, dict) and options and providers:
+        return _with_options(_entries(providers, None), options), None
     if isinstance(options, dict) or (isinstance(options, list) and options in ([], [None])):
         options = None
     return providers, options
+
+
+def _with_options(entries: list[tuple[str, dict[Any, Any]]], options: dict[Any, Any]) -> Providers:
+    """One dict in place of a list: by provider, as `get_provider_options` gives, or the first's."""
+    names = {long_name(name) for name, _ in entries}
+    by_name = {long_name(key): own for key, own in options.items() if isinstance(own, dict)}
+    if names & by_name.keys():
+        return [(name, own | by_name.get(long_name(name), {})) for name, own in entries]
+    (name, own), *others = entries
+    return [(name, own | options), *others]
 
 
 def _entries(
@@ -89,7 +104,7 @@ def choose_providers(
 ) -> Chosen:
     """Those of the providers asked for that are there, or that are strict and so must be.
 
-    The CPU's options are dropped: they only tune onnxruntime's allocator.
+    The CPU's options are dropped: they only tune onnxruntime's allocator. So is any that is None.
     """
     installed = _native.provider_names()
     spellings = {
@@ -97,16 +112,24 @@ def choose_providers(
         for name in installed
         for spelling in (name, f"{name}executionprovider")
     }
-    chosen: Chosen = {}
+    chosen: Chosen = []
     for given, own in _entries(providers, options):
         name = spellings.get(given.lower(), given)
-        texts = {str(key): _spelled(own[key], _SEPARATORS.get(key, ",")) for key in own}
+        texts = {
+            str(key): _spelled(value, _SEPARATORS.get(str(key).lower(), ","))
+            for key, value in own.items()
+            if value is not None
+        }
         is_path = os.sep in name or name.endswith(".so")
-        is_strict = texts.get("strict", "0").lower() not in ("0", "false", "no", "off")
-        if name in chosen:
+        is_strict = any(
+            key.lower() == "strict" and text.strip().lower() not in ("0", "false", "no", "off")
+            for key, text in texts.items()
+        )
+        entry = (str(Path(name).absolute()) if is_path else name, texts if name != CPU else {})
+        if entry in chosen:
             warnings.warn(f"Duplicate provider '{given}' is ignored.", stacklevel=4)
         elif given.lower() in spellings or is_path or is_strict or keep_missing:
-            chosen[name] = texts if name != CPU else {}
+            chosen.append(entry)
         else:
             # Programs filter this warning by its first words.
             warnings.warn(
@@ -117,10 +140,20 @@ def choose_providers(
     return chosen
 
 
-def options_in_use(chosen: Chosen, in_use: Sequence[str]) -> Chosen:
-    """The options of the providers that a session uses, under the names that it gives them."""
-    by_short_name = {
-        long_name(os.path.basename(name).removeprefix("libferrule_").removesuffix(".so")): options
-        for name, options in chosen.items()
-    }
-    return {name: by_short_name.get(name, {}) for name in map(long_name, in_use)}
+def options_in_use(
+    chosen: Chosen, in_use: Sequence[str], explain: Callable[[], Mapping[str, Any]]
+) -> dict[str, dict[str, str]]:
+    """The options of the providers that a session uses, under the names that it gives them.
+
+    Only their order tells which is which, since a library names its provider as it likes. Of two
+    with one name, the first counts.
+    """
+    *libraries, host = map(long_name, in_use)
+    asked = [own for _, own in takewhile(lambda entry: entry[0] not in _BUILT_IN, chosen)]
+    if 0 < len(libraries) < len(asked):
+        reports = explain()["providers"]
+        asked = [own for own, report in zip(asked, reports, strict=False) if not report["problem"]]
+    options: dict[str, dict[str, str]] = {}
+    for name, own in [*zip(libraries, asked, strict=False), (host, dict(chosen).get(host, {}))]:
+        options.setdefault(name, own)
+    return options

@@ -92,7 +92,9 @@ class InferenceSession:
         self._outputs_meta = list(self._sess.outputs_meta)
         self._overridable_initializers = list(self._sess.overridable_initializers)
         self._model_meta = self._sess.model_meta
-        self._provider_options = options_in_use(chosen, session.providers())
+        self._provider_options = options_in_use(
+            chosen, session.providers(), lambda: self._sess.explain({})
+        )
         self._providers = list(self._provider_options)
         self._profiling_start_time_ns = profiler.start_time_ns if profiler else 0
         _report.note_session(self._model_path or f"a model of {len(model)} bytes", self._providers)
@@ -104,7 +106,7 @@ class InferenceSession:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._create_inference_session(list(self._chosen_providers.items()), None)
+        self._create_inference_session(self._chosen_providers, None)
 
     # Running
 

@@ -56,7 +56,7 @@ class Blocker {
         by_position[node.origin.position] = node.origin.index;
       }
     }
-    for (const std::string& item : items) {
+    for (const std::string& item : block_names_with_commas(items, by_name)) {
       if (const auto range = positions_from(item, std::ssize(by_position))) {
         block(std::span(by_position).subspan(range->first, range->second - range->first + 1),
               "block_nodes");
@@ -125,6 +125,35 @@ class Blocker {
   }
 
  private:
+  /// A list is split at commas, also those in a name. This blocks each name whose pieces follow one
+  /// another in it, unless they all mean something alone, and returns the other items.
+  std::vector<std::string> block_names_with_commas(std::span<const std::string> items,
+                                                   const NodesByName& by_name) {
+    const auto stands_alone = [&](std::string_view piece) {
+      return by_name.contains(std::string(piece)) ||
+             piece.find_first_not_of("0123456789- ") == std::string_view::npos;
+    };
+    std::vector<bool> is_piece(items.size());
+    for (const auto& [name, nodes] : by_name) {
+      if (name.find(',') == std::string::npos) {
+        continue;
+      }
+      const std::vector<std::string> pieces = list_items(name);
+      const auto found = std::search(items.begin(), items.end(), pieces.begin(), pieces.end());
+      if (found != items.end() && !std::ranges::all_of(pieces, stands_alone)) {
+        block(nodes, "block_nodes");
+        std::fill_n(is_piece.begin() + (found - items.begin()), pieces.size(), true);
+      }
+    }
+    std::vector<std::string> others;
+    for (size_t index = 0; index < items.size(); ++index) {
+      if (!is_piece[index]) {
+        others.push_back(items[index]);
+      }
+    }
+    return others;
+  }
+
   void for_each_node(FunctionRef<void(const Node&)> visit) {
     for_each_graph(model_.graph,
                    [&](const Graph& graph) { std::ranges::for_each(graph.nodes(), visit); });

@@ -20,16 +20,6 @@ T parse_number(std::string_view digits, std::string_view subject, const char* ex
   return number;
 }
 
-std::vector<std::string> list_items(std::string_view list) {
-  std::vector<std::string> items;
-  for (const std::string_view item : split(list, ",")) {
-    if (!trimmed(item).empty()) {
-      items.emplace_back(trimmed(item));
-    }
-  }
-  return items;
-}
-
 /// The two sides of "name=value". A name may itself hold an equals sign.
 std::pair<std::string, std::string_view> sides_of(std::string_view item, std::string_view quoted,
                                                   const char* example) {
@@ -72,6 +62,16 @@ std::map<std::string, double> parse_pad_values(std::string_view list) {
 }
 
 }  // namespace
+
+std::vector<std::string> list_items(std::string_view list) {
+  std::vector<std::string> items;
+  for (const std::string_view item : split(list, ",")) {
+    if (!trimmed(item).empty()) {
+      items.emplace_back(trimmed(item));
+    }
+  }
+  return items;
+}
 
 PlacementOptions parse_placement_options(const std::map<std::string, std::string>& options) {
   PlacementOptions parsed;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ferrule {
@@ -38,5 +39,8 @@ struct PlacementOptions {
 };
 
 PlacementOptions parse_placement_options(const std::map<std::string, std::string>& options);
+
+/// What stands between the commas, trimmed. Empty items are dropped.
+std::vector<std::string> list_items(std::string_view list);
 
 }  // namespace ferrule

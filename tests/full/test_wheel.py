@@ -55,6 +55,7 @@ def test_the_wheel_carries_types_and_nothing_stray(home):
     code = "import importlib.metadata as m; print(*m.files('ferrule'), sep='\\n')"
     files = python(home, "-c", code).splitlines()
     assert {"ferrule/py.typed", "ferrule/_native.pyi", "ferrule/bin/ferrule"} <= set(files)
+    assert {"ferrule/lib/libferrule.so", "ferrule/lib/ferrule-isolate"} <= set(files)
     assert [name for name in files if name.endswith((".a", ".cpp", ".cmake"))] == []
 
 

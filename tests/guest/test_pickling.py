@@ -51,6 +51,21 @@ def test_bytes_options_and_providers_travel(duplicate):
     assert kept.environment.threads == 3
 
 
+def test_sessions_that_shared_an_environment_share_one_again():
+    pickles = []
+    for copies in (2, 1):
+        options = ferrule.SessionOptions()
+        options.environment = ferrule.Environment(threads=2)
+        model = add_weight().SerializeToString()
+        pickles += [pickle.dumps(ferrule.InferenceSession(model, options)) for _ in range(copies)]
+    code = f"""
+        import pickle
+        a, b, c = (pickle.loads(p).get_session_options().environment for p in {pickles!r})
+        print(a is b, a is c, a.threads)
+    """
+    assert run_code(code).stdout == "True False 2\n"
+
+
 def test_external_data_in_memory_travels(tmp_path):
     save(tmp_path / "model.onnx", save_as_external_data=True, location="w.bin", size_threshold=0)
     options, data = ferrule.SessionOptions(), (tmp_path / "w.bin").read_bytes()

@@ -38,6 +38,13 @@ def test_options_keep_nodes_off_a_provider(provider, options, expected):
     assert provider.counts()["compiles"] == len(expected)
 
 
+def test_a_name_with_commas_can_be_blocked(provider):
+    model = chain("Relu", "Tanh", "Neg", "Exp")
+    model.graph.node[1].name = "split, 99,b"
+    entry = provider(block_nodes=["split, 99,b", 3])
+    assert partitions(checked(model, {"x": X}, entry)) == [[0], [2]]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
