@@ -55,8 +55,8 @@ struct CacheRead {
 
 class SiteFinder {
  public:
-  SiteFinder(const Values& pasts, std::span<const Trial> trials,
-             std::span<const Trial* const> mask_trials, Team& team)
+  SiteFinder(const Values& pasts, std::span<const ProbeCase> trials,
+             std::span<const ProbeCase* const> mask_trials, Team& team)
       : pasts_(pasts), trials_(trials), small_(trials[0]), mask_trials_(mask_trials), team_(team) {}
 
   std::optional<AttentionSite> examine(Node& node) const {
@@ -105,7 +105,7 @@ class SiteFinder {
     if (found == pasts_.end()) {
       return std::nullopt;
     }
-    for (const Trial& trial : trials_) {
+    for (const ProbeCase& trial : trials_) {
       const auto is_past = [&](int64_t start) { return start == trial.past; };
       Shape shape = trial.probe.shape(past);
       shape[2] = trial.total();
@@ -275,9 +275,9 @@ class SiteFinder {
   }
 
   const Values& pasts_;
-  std::span<const Trial> trials_;
-  const Trial& small_;
-  std::span<const Trial* const> mask_trials_;
+  std::span<const ProbeCase> trials_;
+  const ProbeCase& small_;
+  std::span<const ProbeCase* const> mask_trials_;
   Team& team_;
 };
 
@@ -295,8 +295,8 @@ Value* before_casts(Value* value) {
 }
 
 std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts,
-                                                std::span<const Trial> trials,
-                                                std::span<const Trial* const> mask_trials,
+                                                std::span<const ProbeCase> trials,
+                                                std::span<const ProbeCase* const> mask_trials,
                                                 Team& team) {
   const SiteFinder finder(pasts, trials, mask_trials, team);
   std::vector<AttentionSite> sites;

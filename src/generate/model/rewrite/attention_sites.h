@@ -33,8 +33,8 @@ struct AttentionSite {
 /// one, with several rows and tokens and a past. Masks are judged by `mask_trials`, which are as
 /// `causal_window` takes them. Throws for attention to a past that it cannot account for.
 std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts,
-                                                std::span<const Trial> trials,
-                                                std::span<const Trial* const> mask_trials,
+                                                std::span<const ProbeCase> trials,
+                                                std::span<const ProbeCase* const> mask_trials,
                                                 Team& team);
 
 /// The value before any casts among floats.

@@ -37,7 +37,7 @@ Equivalence::Equivalence(const Graph& graph) {
 }
 
 void Equivalence::require(const Graph& graph, const Probe& edited,
-                          std::span<const Trial> trials) const {
+                          std::span<const ProbeCase> trials) const {
   const std::vector<bool> is_needed = values_needed_for_their_data(graph);
   for (const Node& node : graph.nodes()) {
     for (const Value* output : node.outputs()) {

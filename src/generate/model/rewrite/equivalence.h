@@ -16,7 +16,7 @@ class Equivalence {
 
   /// Row i of `edited` starts where all rows of `trials[i]` do. Throws if a node that was kept has
   /// another shape, or is given other sizes, positions or angles.
-  void require(const Graph& graph, const Probe& edited, std::span<const Trial> trials) const;
+  void require(const Graph& graph, const Probe& edited, std::span<const ProbeCase> trials) const;
 
  private:
   /// What each node read, by one of its outputs.

@@ -26,9 +26,10 @@ constexpr int64_t kLeastContext = 8;
 
 /// Where a value of shape [1 or rows, width] holds the tokens' positions plus a number, that
 /// number.
-std::optional<int64_t> offset_from_positions(const Value* value, std::span<const Trial> trials) {
+std::optional<int64_t> offset_from_positions(const Value* value,
+                                             std::span<const ProbeCase> trials) {
   std::optional<int64_t> offset;
-  for (const Trial& trial : trials) {
+  for (const ProbeCase& trial : trials) {
     const Tensor& data = trial.probe.data(value);
     if (!kIndices.has(data.element()) || data.rank() != 2 || data.shape()[1] != trial.width ||
         (data.shape()[0] != 1 && data.shape()[0] != trial.rows)) {
@@ -156,7 +157,7 @@ class InPlaceRewriter {
     Optimizer(graph_, Optimization::kBasic, {}, team_).clean_up(graph_);
   }
 
-  Trial try_with(int64_t rows, int64_t width, int64_t past) const {
+  ProbeCase try_with(int64_t rows, int64_t width, int64_t past) const {
     std::vector<Fact> inputs;
     size_t cache = 0;
     for (size_t index = 0; index < ports_.size(); ++index) {
@@ -331,10 +332,11 @@ class InPlaceRewriter {
   }
 
   void compare(const Equivalence& equivalence) const {
-    for (std::span<const Trial> rest = trials_; !rest.empty(); rest = rest.subspan(rest[0].rows)) {
+    for (std::span<const ProbeCase> rest = trials_; !rest.empty();
+         rest = rest.subspan(rest[0].rows)) {
       const int64_t rows = rest[0].rows;
       Shape starts;
-      for (const Trial& trial : rest.first(rows)) {
+      for (const ProbeCase& trial : rest.first(rows)) {
         starts.push_back(trial.past);
       }
       std::vector<Fact> inputs = {{{ElementType::kInt64, Dims{rows, rest[0].width}}},
@@ -371,8 +373,8 @@ class InPlaceRewriter {
   Dim rows_ = Dim::unknown() + 1;
   Dim width_ = Dim::unknown() + 1;
   int64_t vocabulary_ = 0;
-  std::vector<Trial> trials_;
-  std::vector<const Trial*> mask_trials_;
+  std::vector<ProbeCase> trials_;
+  std::vector<const ProbeCase*> mask_trials_;
 
   Value* tokens_ = nullptr;
   Value* starts_ = nullptr;

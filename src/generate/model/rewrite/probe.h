@@ -30,7 +30,7 @@ class Probe {
 };
 
 /// An exported decoder, probed with `width` tokens after `past` others in each row.
-struct Trial {
+struct ProbeCase {
   int64_t rows;
   int64_t width;
   int64_t past;

@@ -11,7 +11,7 @@ namespace {
 /// For each query and key of a trial, whether the one is kept from the other.
 class HiddenKeys {
  public:
-  HiddenKeys(const Masking& masking, const Trial& trial)
+  HiddenKeys(const Masking& masking, const ProbeCase& trial)
       : trial_(trial), hidden_(trial.width * trial.total()) {
     for (const Masking::Term& term : masking.terms) {
       apply(term);
@@ -89,16 +89,16 @@ class HiddenKeys {
     }
   }
 
-  const Trial& trial_;
+  const ProbeCase& trial_;
   std::vector<uint8_t> hidden_;
 };
 
 }  // namespace
 
-int64_t causal_window(const Masking& masking, std::span<const Trial* const> trials) {
+int64_t causal_window(const Masking& masking, std::span<const ProbeCase* const> trials) {
   const int64_t hidden = HiddenKeys(masking, *trials.front()).count();
   const int64_t window = hidden > 0 ? trials.front()->total() - hidden : 0;
-  for (const Trial* trial : trials) {
+  for (const ProbeCase* trial : trials) {
     if (!HiddenKeys(masking, *trial).is_causal(window)) {
       refuse("its mask is not causal, with {} tokens after {}", trial->width, trial->past);
     }

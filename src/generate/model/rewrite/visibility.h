@@ -30,6 +30,6 @@ inline constexpr double kHidingScore = -1e4;
 /// many of them, and returns that number, or 0 if there is none. Throws if it is not so.
 ///
 /// The first trial has one token, at the end of the context.
-int64_t causal_window(const Masking& masking, std::span<const Trial* const> trials);
+int64_t causal_window(const Masking& masking, std::span<const ProbeCase* const> trials);
 
 }  // namespace ferrule
