@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import multiprocessing
+import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -137,11 +139,25 @@ def few_requests(settings: Settings) -> Iterator[Line]:
 def first_result(settings: Settings) -> Iterator[Line]:
     model = _model("bert")
     model.path.read_bytes()  # Every turn finds the file in the page cache.
-    seconds = _in_turns(
-        lambda name: float(_once(name, settings, child.seconds_to_first_result, model)),
-        settings.rounds,
-    )
-    yield share_of_best_peer("BERT-base, loading and first result", seconds, 1 / 3)
+
+    def back_to_back(contender: str) -> float:
+        """The second of two new processes, which loads as soon as the first has ended."""
+        with _process(contender, settings) as first, _process(contender, settings) as second:
+            for started in [process.submit(int) for process in (first, second)]:
+                started.result()
+            first.submit(child.seconds_to_first_result, model).result()
+            first.submit(os._exit, 0).exception()
+            first.shutdown()
+            return second.submit(child.seconds_to_first_result, model).result()
+
+    def after_a_pause(contender: str) -> float:
+        time.sleep(IDLE_SECONDS)
+        return float(_once(contender, settings, child.seconds_to_first_result, model))
+
+    # A virtual machine may hand idle memory back to its host, and is then slow to touch it again.
+    for title, measure in (("back to back", back_to_back), ("after a pause", after_a_pause)):
+        seconds = _in_turns(measure, settings.rounds)
+        yield share_of_best_peer(f"BERT-base, loading and first result, {title}", seconds, 1 / 3)
 
 
 def memory(settings: Settings) -> Iterator[Line]:

@@ -8,7 +8,7 @@
 namespace ferrule {
 namespace {
 
-std::string cut_short(std::string list) {
+std::string cut_short(const std::string& list) {
   constexpr size_t kLongest = 60;
   return list.size() <= kLongest ? list : list.substr(0, list.rfind(',', kLongest)) + ", ...";
 }
