@@ -12,15 +12,17 @@ namespace ferrule {
 namespace {
 
 constexpr size_t kLargestBlock = size_t{1} << 46;
-constexpr size_t kLargestPage = 64 << 10;
 
 bool is_mapped(size_t bytes) {
   return bytes >= kHugePage;
 }
 
 /// The kernel gives huge pages only to aligned ranges, so map more than is needed and trim.
+///
+/// The rest beyond the last whole huge page takes far longer to touch in small ones. That pays only
+/// for weights, which are many, and are kept.
 std::byte* map_aligned(size_t bytes) {
-  const size_t length = round_up(bytes, kLargestPage);
+  const size_t length = round_up(bytes, kHugePage);
   void* mapping =
       mmap(nullptr, length + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) {
@@ -32,7 +34,13 @@ std::byte* map_aligned(size_t bytes) {
     munmap(mapping, lead);
   }
   munmap(start + length, kHugePage - lead);
-  madvise(start, length, MADV_HUGEPAGE);
+  const bool is_tight =
+      ChargeTo::current().use == MemoryUse::kWeights || bytes % kHugePage < kHugePage / 16;
+  const size_t huge = is_tight ? bytes - bytes % kHugePage : length;
+  madvise(start, huge, MADV_HUGEPAGE);
+  if (huge < length) {
+    madvise(start + huge, length - huge, MADV_NOHUGEPAGE);
+  }
   return start;
 }
 
@@ -52,7 +60,7 @@ Memory::Memory(size_t bytes) : charge_(bytes <= kLargestBlock ? bytes : 0), size
 
 Memory::~Memory() {
   if (is_mapped(size_)) {
-    munmap(data_, round_up(size_, kLargestPage));
+    munmap(data_, round_up(size_, kHugePage));
   } else {
     std::free(data_);
   }

@@ -61,7 +61,7 @@ bool convolution_method_applies(const Kernels& kernels, ConvolutionMethod method
   if (method == ConvolutionMethod::kDirect) {
     return true;
   }
-  if (shape.planar_input) {
+  if (shape.planar_input || !shape.is_flat()) {
     return false;
   }
   if (method == ConvolutionMethod::kDepthwise) {
@@ -82,7 +82,7 @@ ConvolutionMethod best_convolution_method(const Kernels& kernels, const Convolut
   // Scattering costs about as much for each tap as a few input channels do, and takes memory.
   constexpr int64_t kFewestScatteredChannels = 16;
   constexpr int64_t kMostScatteredTaps = 128;
-  const int64_t taps = shape.height.kernel * shape.width.kernel;
+  const int64_t taps = shape.taps();
   if (convolution_method_applies(kernels, ConvolutionMethod::kScattered, shape) && taps > 2 &&
       taps <= kMostScatteredTaps && shape.height.dilation * shape.width.dilation == 1 &&
       shape.input_channels >= kFewestScatteredChannels &&
@@ -122,7 +122,7 @@ size_t convolution_scratch_bytes(const Kernels& kernels, const ConvolutionShape&
 void convolve(const Kernels& kernels, Team& team, const Convolution& problem, std::byte* scratch) {
   const ConvolutionShape& shape = problem.shape;
   const ConvolutionSteps& steps = steps_of(kernels, problem.method, shape);
-  if (shape.batch * shape.height.output * shape.width.output * shape.output_channels == 0) {
+  if (shape.output_pixels() * shape.output_channels == 0) {
     return;
   }
   steps.run(kernels.simd, team, with_strides(problem, shape.output_channels), scratch);

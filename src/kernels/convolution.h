@@ -22,6 +22,15 @@ struct ConvolutionShape {
   /// The input is [batch, channels, height, width] instead. That costs nothing more where there
   /// are few channels, as in a first layer. The output is channels-last all the same.
   bool planar_input = false;
+  /// A third axis, ahead of the height. Only the direct method has it, and not for planar input.
+  WindowAxis layers;
+
+  bool is_flat() const {
+    return layers.input == 1 && layers.output == 1 && layers.kernel == 1 && layers.pad_begin == 0;
+  }
+  int64_t taps() const { return layers.kernel * height.kernel * width.kernel; }
+  int64_t input_rows() const { return batch * layers.input * height.input; }
+  int64_t output_pixels() const { return batch * layers.output * height.output * width.output; }
 };
 
 /// An algorithm, and with it a form of the packed weights.

@@ -22,20 +22,16 @@ namespace {
 /// So many products of two codes always sum to a whole number that float32 holds.
 constexpr int64_t kMostExactTaps = (1 << 24) / (UINT8_MAX * UINT8_MAX);
 
-int64_t output_pixels(const ConvolutionShape& shape) {
-  return shape.batch * shape.height.output * shape.width.output;
-}
-
 bool sums_in_floats(const ConvolutionShape& shape) {
   return shape.groups > 1 && shape.groups == shape.input_channels &&
-         shape.groups == shape.output_channels && taps_of(shape) <= kMostExactTaps;
+         shape.groups == shape.output_channels && shape.taps() <= kMostExactTaps;
 }
 
 /// To dense [taps, channels].
 void pack_depthwise(const ConvolutionShape& shape, const IntegerWeights& weights, float* packed) {
   for (int64_t channel = 0; channel < shape.groups; ++channel) {
     const Centring centred = centring_of(weights, channel);
-    for (int64_t tap = 0; tap < taps_of(shape); ++tap) {
+    for (int64_t tap = 0; tap < shape.taps(); ++tap) {
       packed[tap * shape.groups + channel] =
           centred(weights.codes[channel * weights.column_stride + tap * weights.depth_stride]);
     }
@@ -54,12 +50,12 @@ struct Scratch {
     ScratchLayout layout(memory);
     if (sums_in_floats(shape)) {
       input = layout.take<float>(input_pixels(shape) * shape.input_channels);
-      sums = layout.take<float>(output_pixels(shape) * shape.output_channels);
+      sums = layout.take<float>(shape.output_pixels() * shape.output_channels);
       inner = layout.take<std::byte>(kDepthwiseSteps.scratch_bytes(simd, shape, threads));
     } else {
       const ConvolutionShape worded = in_words(kernels, shape);
       input = layout.take<float>(input_pixels(shape) * worded.input_channels);
-      block_size = std::min(output_pixels(shape), kMostRows) *
+      block_size = std::min(shape.output_pixels(), kMostRows) *
                    std::min(round_up(shape.output_channels, kLineFloats), Tiling::kMostColumns);
       sums = layout.take<float>(block_size * threads);
       inner = layout.take<std::byte>(kDirectSteps.scratch_bytes(simd, worded, threads));
@@ -101,7 +97,7 @@ void convolve_in_floats(const Kernels& kernels, Team& team, const IntegerConvolu
            {shape, ConvolutionMethod::kDepthwise, scratch.input,
             reinterpret_cast<const float*>(problem.weights), scratch.sums},
            scratch.inner);
-  team.for_range(output_pixels(shape), channels, [&](int64_t begin, int64_t end) {
+  team.for_range(shape.output_pixels(), channels, [&](int64_t begin, int64_t end) {
     float* sums = scratch.sums + begin * channels;
     for (int64_t index = 0; index < (end - begin) * channels; ++index) {
       const auto whole = static_cast<int32_t>(sums[index]);
@@ -171,7 +167,7 @@ size_t integer_convolution_scratch_bytes(const Kernels& kernels, const Convoluti
 void convolve(const Kernels& kernels, Team& team, const IntegerConvolution& problem,
               std::byte* scratch) {
   const ConvolutionShape& shape = problem.shape;
-  if (output_pixels(shape) * shape.output_channels == 0) {
+  if (shape.output_pixels() * shape.output_channels == 0) {
     return;
   }
   const Scratch parts(kernels, shape, team.size(), scratch);

@@ -10,7 +10,7 @@
 #include "kernels/quantization.h"
 
 // Convolutions and matrix products of 8-bit integers. The sums are exact on every instruction set,
-// and wrap around at 32 bits. The input is never planar.
+// and wrap around at 32 bits. The shape is flat, and the input never planar.
 
 namespace ferrule::kernels {
 

@@ -12,6 +12,10 @@ namespace ferrule::kernels {
 void softmax(const Kernels& kernels, Team& team, const float* input, int64_t rows, int64_t columns,
              float* output);
 
+/// Its logarithm, on the same terms.
+void log_softmax(const Kernels& kernels, Team& team, const float* input, int64_t rows,
+                 int64_t columns, float* output);
+
 /// Works on each row of dense [rows, columns]. The output may be the input.
 struct Normalization {
   int64_t rows = 0;

@@ -29,8 +29,4 @@ struct Pooling {
 
 void pool(const Kernels& kernels, Team& team, const Pooling& problem);
 
-/// Averages dense [batch, pixels, channels] into [batch, channels]. No pixels give NaN.
-void global_average_pool(const Kernels& kernels, Team& team, const float* input, int64_t batch,
-                         int64_t pixels, int64_t channels, float* output);
-
 }  // namespace ferrule::kernels

@@ -23,7 +23,7 @@ TUNED_KERNELS = {
     "Winograd F(2,3)",
     "Winograd F(4,3)",
     "pool",
-    "global average",
+    "reduction",
     "softmax",
     "norm",
     "group norm",

@@ -167,6 +167,23 @@ def pool():
     return nodes, feeds, constants
 
 
+def reduction():
+    """Of a plain tensor or a channels-last one, with a NaN in it."""
+    image = [size(1, 12), pick(size(1, 12), size(60, 140))]
+    nodes, feeds, constants = convolve(size(1, 70), size(1, 70), 1, [1, 1], image)
+    feeds["x"].flat[size(0, feeds["x"].size - 1)] = np.nan
+    constants["axes"] = np.array(pick([1], [2], [-1], [2, 3], [3, 1], [0], [0, 2, 3], [1, 2, 3]))
+    op, source = pick("ReduceSum", "ReduceMean", "ReduceMax"), pick("x", "c", "c")
+    nodes[1] = node(op, [source, "axes"], ["y"], keepdims=size(0, 1))
+    return nodes, feeds, constants
+
+
+def volume():
+    kernel, _, attributes = window(3)
+    groups, image = pick(1, 1, 2), [size(8, 11) for _ in kernel]
+    return convolve(groups * size(1, 12), groups * size(1, 20), groups, kernel, image, **attributes)
+
+
 def group_norm():
     groups, members = size(1, 5), size(1, 12)
     image = [size(2, 14) for _ in range(pick(1, 2))]
@@ -184,6 +201,7 @@ def rows():
     columns = size(2, 300)
     chosen = pick(
         node("Softmax", ["x"], ["y"]),
+        node("LogSoftmax", ["x"], ["y"]),
         node("LayerNormalization", ["x", "s", "b"], ["y"]),
         node("RMSNormalization", ["x", "s"], ["y"]),
     )
@@ -242,7 +260,17 @@ def main():
     one_thread = ferrule.SessionOptions()
     one_thread.intra_op_num_threads = 1
     cases = (linear, matmul, convolution, depthwise, winograd, transposed, pool, rows)
-    cases += (narrow_groups, few_filters, large_transposed, inverted_residual, formula)
+    cases += (
+        reduction,
+        reduction,
+        reduction,
+        volume,
+        narrow_groups,
+        few_filters,
+        large_transposed,
+        inverted_residual,
+        formula,
+    )
     kernels = set()
     for case in (*cases, group_norm, elementwise, attention, block_weights) * 12:
         nodes, feeds, constants = case()

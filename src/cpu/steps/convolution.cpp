@@ -1,4 +1,4 @@
-// Conv in one and two dimensions, channels last.
+// Conv in one to three dimensions, channels last.
 
 #include "kernels/convolution.h"
 
@@ -25,7 +25,7 @@ constexpr int64_t kMostPlanarChannels = 4;
 constexpr int64_t kTypicalSize = 64;
 
 bool may_read_planes(const Compiler& compiler, const Node& node) {
-  return node.attributes.integer("group", 1) == 1 &&
+  return node.attributes.integer("group", 1) == 1 && known_rank(node.output(0)) <= 4 &&
          compiler.weight(node.input(1))->shape()[1] <= kMostPlanarChannels;
 }
 
@@ -69,8 +69,12 @@ class ConvolutionStage {
  private:
   ConvolutionShape shape_for(int64_t batch, std::span<const int64_t> sizes,
                              const Shape& weights) const {
-    const auto [height, width] = as_image(window_.resolve(sizes, weights.range(2, weights.size())));
-    return {batch, weights[1] * groups_, weights[0], groups_, height, width, planar_input_};
+    const WindowAxes axes = window_.resolve(sizes, weights.range(2, weights.size()));
+    const auto [height, width] = as_image(axes);
+    return {batch,         weights[1] * groups_,
+            weights[0],    groups_,
+            height,        width,
+            planar_input_, axes.size() == 3 ? axes[0] : WindowAxis()};
   }
 
   ConvolutionShape expected_shape(const Node& node) const {
@@ -87,7 +91,8 @@ class ConvolutionStage {
   }
 
   void pack(const Compiler& compiler, const Tensor& weights, const ConvolutionShape& shape) {
-    method_ = kernels::best_convolution_method(simd_, shape);
+    method_ = weights.rank() == 5 ? ConvolutionMethod::kDirect
+                                  : kernels::best_convolution_method(simd_, shape);
     packed_ =
         compiler.packed(weights, text("{} in {} groups", name(), groups_),
                         kernels::packed_convolution_bytes(simd_, shape, method_), [&](float* data) {
@@ -184,7 +189,7 @@ const Node* next_stage(const Compiler& compiler, const Chain& chain, const Taken
 std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& node, Taken& taken) {
   // The output has a shape only if the shape rule has accepted the weights and the attributes.
   const size_t rank = known_rank(node.output(0));
-  if (rank != 3 && rank != 4) {
+  if (rank < 3 || rank > (node.op == "Conv" ? 5 : 4)) {
     return std::nullopt;
   }
   Chain chain{.nodes = {&node}, .bias = node.input(2)};

@@ -1,4 +1,4 @@
-// Pools over channels-last inputs. A plain input is left to the portable kernels.
+// Pools in one and two dimensions, channels last.
 
 #include <algorithm>
 
@@ -60,62 +60,28 @@ class Pool final : public Kernel {
   PoolingKind kind_;
 };
 
-class GlobalAverage final : public Kernel {
- public:
-  explicit GlobalAverage(const kernels::Kernels& simd) : simd_(simd) {}
-
-  std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
-    return make_routine(0, [this, input = geometry.inputs[0]](const Call& call) {
-      kernels::global_average_pool(simd_, call.team, call.input(0), input[0],
-                                   element_count(spatial_sizes(input)), input.back(),
-                                   call.output());
-    });
-  }
-
- private:
-  const kernels::Kernels& simd_;
-};
-
-bool is_channels_last_image(const Compiler& compiler, const Value* value) {
+/// A plain input is worth turning if its channels fill vectors.
+bool suits_channels_last(const Compiler& compiler, const Value* value) {
+  constexpr int64_t kFewestChannels = 8;
   const size_t rank = known_rank(value);
-  return (rank == 3 || rank == 4) && compiler.layout(value) == Layout{rank};
-}
-
-bool reduces_spatial_axes(const Compiler& compiler, const Node& node) {
-  const Tensor* axes = compiler.weight(node.input(1));
-  if (axes == nullptr || !node.output(0)->type.shape) {
+  if (rank != 3 && rank != 4) {
     return false;
   }
-  const size_t rank = known_rank(node.input(0));
-  uint32_t reduced = 0;
-  for (const int64_t axis : axes->integers()) {
-    reduced |= 1U << resolve_axis(axis, rank);
-  }
-  return reduced == (1U << rank) - 4;
+  const Dim& channels = (*value->type.shape)[1];
+  return compiler.layout(value) == Layout{rank} ||
+         (is_float32(value) && channels.is_known() && channels.value() >= kFewestChannels);
 }
 
 }  // namespace
 
 MaybeStep pool_step(const Compiler& compiler, const Node& node) {
   const Value* input = node.input(0);
-  if (!(is_float32(input) || is_bytes(input)) || !is_channels_last_image(compiler, input) ||
+  if (!(is_float32(input) || is_bytes(input)) || !suits_channels_last(compiler, input) ||
       node.output(1) != nullptr) {
     return std::nullopt;
   }
   return tuned_step("pool", std::make_unique<Pool>(compiler.simd(), node), node,
-                    compiler.layout(input));
-}
-
-MaybeStep global_pool_step(const Compiler& compiler, const Node& node) {
-  if (!is_float32(node.input(0)) || !is_channels_last_image(compiler, node.input(0)) ||
-      (node.op == "ReduceMean" && !reduces_spatial_axes(compiler, node))) {
-    return std::nullopt;
-  }
-  return Step{.name = "global average",
-              .kernel = std::make_unique<GlobalAverage>(compiler.simd()),
-              .nodes = {&node},
-              .inputs = {{node.input(0), compiler.layout(node.input(0))}},
-              .outputs = {{node.output(0)}}};
+                    Layout{known_rank(input)});
 }
 
 }  // namespace ferrule::cpu

@@ -12,7 +12,9 @@ constexpr int64_t kLongestTunedRow = 1 << 22;
 class Softmax final : public Kernel {
  public:
   Softmax(const kernels::Kernels& simd, const Node& node, bool is_plain)
-      : simd_(simd), portable_(is_plain ? portable_step(node).kernel : nullptr) {}
+      : simd_(simd),
+        function_(node.op == "Softmax" ? kernels::softmax : kernels::log_softmax),
+        portable_(is_plain ? portable_step(node).kernel : nullptr) {}
 
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
     const int64_t columns = geometry.inputs[0].back();
@@ -21,12 +23,13 @@ class Softmax final : public Kernel {
     }
     const int64_t rows = element_count(geometry.inputs[0]) / columns;
     return make_routine(0, [this, rows, columns](const Call& call) {
-      kernels::softmax(simd_, call.team, call.input(0), rows, columns, call.output());
+      function_(simd_, call.team, call.input(0), rows, columns, call.output());
     });
   }
 
  private:
   const kernels::Kernels& simd_;
+  decltype(&kernels::softmax) function_;
   std::unique_ptr<Kernel> portable_;
 };
 

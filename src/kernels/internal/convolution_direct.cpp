@@ -41,7 +41,7 @@ struct Reading {
       segment_depth *= width.kernel;
       width.kernel = 1;
     }
-    segments = shape.height.kernel * width.kernel;
+    segments = shape.layers.kernel * shape.height.kernel * width.kernel;
   }
 };
 
@@ -53,8 +53,8 @@ struct Scratch {
   size_t bytes;
 
   Scratch(const ConvolutionShape& shape, const Reading& reading, int threads, std::byte* memory) {
-    const int64_t input_rows = shape.batch * shape.height.input;
-    const int64_t pixels = shape.batch * shape.height.output * shape.width.output;
+    const int64_t input_rows = shape.input_rows();
+    const int64_t pixels = shape.output_pixels();
     ScratchLayout layout(memory);
     staged = layout.take<float>(
         reading.is_staged ? input_rows * reading.width.input * shape.input_channels : 0);
@@ -66,7 +66,7 @@ struct Scratch {
 };
 
 int64_t depth_of(const ConvolutionShape& shape) {
-  return shape.height.kernel * shape.width.kernel * (shape.input_channels / shape.groups);
+  return shape.taps() * (shape.input_channels / shape.groups);
 }
 
 int64_t direct_packed_size(const Primitives& simd, const ConvolutionShape& shape) {
@@ -76,7 +76,7 @@ int64_t direct_packed_size(const Primitives& simd, const ConvolutionShape& shape
 /// Each group is a matrix in panels, whose depth runs over taps and then channels.
 void pack_direct(const Primitives& simd, Team& team, const ConvolutionShape& shape,
                  const float* weights, float* packed) {
-  const int64_t taps = shape.height.kernel * shape.width.kernel;
+  const int64_t taps = shape.taps();
   const int64_t channels = shape.input_channels / shape.groups;
   const int64_t columns = shape.output_channels / shape.groups;
   const int64_t depth = depth_of(shape);
@@ -117,7 +117,7 @@ void stage(const Primitives& simd, Team& team, const Convolution& problem, int64
   const int64_t left = std::clamp<int64_t>(shape.width.pad_begin, 0, staged_width);
   const int64_t skipped = std::clamp<int64_t>(-shape.width.pad_begin, 0, width);
   const int64_t copied = std::min(width - skipped, staged_width - left);
-  team.for_range(shape.batch * height, staged_width * channels, [&](int64_t begin, int64_t end) {
+  team.for_range(shape.input_rows(), staged_width * channels, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       float* target = std::fill_n(staged + row * staged_width * channels, left * channels, padding);
       if (shape.planar_input) {
@@ -131,43 +131,56 @@ void stage(const Primitives& simd, Team& team, const Convolution& problem, int64
   });
 }
 
+/// Points at what one tap reads of an input row, for `run` outputs from `x` on. `row` may be null.
+void point_along_row(const WindowAxis& width, int64_t tap, int64_t x, int64_t run, const float* row,
+                     int64_t channels, const float* padding, const float** pointers) {
+  const int64_t left = width.position(x, tap);
+  int64_t begin = 0;
+  int64_t end = row != nullptr ? run : 0;
+  for (; begin < end && left + begin * width.stride < 0; ++begin) {
+    pointers[begin] = padding;
+  }
+  while (end > begin && left + (end - 1) * width.stride >= width.input) {
+    --end;
+  }
+  std::fill(pointers + end, pointers + run, padding);
+  const int64_t step = width.stride * channels;
+  for (int64_t pixel = begin; pixel < end; ++pixel) {
+    pointers[pixel] = row + (left * channels + pixel * step);
+  }
+}
+
 /// Fills `table`, which is [segments, block.rows], one run of pixels in an output row at a time.
 void point_at_taps(const ConvolutionShape& shape, const WindowAxis width, const float* input,
                    const float* padding, const OutputBlock& block, const float** table) {
+  const WindowAxis layers = shape.layers;
   const WindowAxis height = shape.height;
   const int64_t channels = shape.input_channels;
   int64_t x = block.row % width.output;
-  int64_t output_row = block.row / width.output % height.output;
-  int64_t image_top = block.row / width.output / height.output * height.input;
-  for (int64_t done = 0; done < block.rows; x = 0, ++output_row) {
-    if (output_row == height.output) {
-      output_row = 0;
-      image_top += height.input;
-    }
+  int64_t out_y = block.row / width.output % height.output;
+  int64_t plane = block.row / width.output / height.output;
+  for (int64_t done = 0; done < block.rows; x = 0) {
     const int64_t run = std::min(width.output - x, block.rows - done);
+    const int64_t image = layers.output == 1 ? plane : plane / layers.output;
     const float** pointers = table + done;
-    for (int64_t tap_y = 0; tap_y < height.kernel; ++tap_y) {
-      const int64_t y = height.position(output_row, tap_y);
-      const bool has_row = height.contains(y);
-      for (int64_t tap_x = 0; tap_x < width.kernel; ++tap_x, pointers += block.rows) {
-        const int64_t left = width.position(x, tap_x);
-        int64_t begin = 0;
-        int64_t end = has_row ? run : 0;
-        for (; begin < end && left + begin * width.stride < 0; ++begin) {
-          pointers[begin] = padding;
-        }
-        while (end > begin && left + (end - 1) * width.stride >= width.input) {
-          --end;
-        }
-        std::fill(pointers + end, pointers + run, padding);
-        const int64_t first = ((image_top + y) * width.input + left) * channels;
-        const int64_t step = width.stride * channels;
-        for (int64_t pixel = begin; pixel < end; ++pixel) {
-          pointers[pixel] = input + (first + pixel * step);
+    for (int64_t tap_z = 0; tap_z < layers.kernel; ++tap_z) {
+      const int64_t z = layers.position(plane - image * layers.output, tap_z);
+      for (int64_t tap_y = 0; tap_y < height.kernel; ++tap_y) {
+        const int64_t y = height.position(out_y, tap_y);
+        const float* row =
+            layers.contains(z) && height.contains(y)
+                ? input + ((image * layers.input + z) * height.input + y) * width.input * channels
+                : nullptr;
+        for (int64_t tap_x = 0; tap_x < width.kernel; ++tap_x, pointers += block.rows) {
+          point_along_row(width, tap_x, x, run, row, channels, padding, pointers);
         }
       }
     }
     done += run;
+    if (++out_y == height.output) {
+      out_y = 0;
+      ++plane;
+    }
   }
 }
 
@@ -196,7 +209,7 @@ void for_each_direct_product(const Primitives& simd, Team& team, const Convoluti
   }
   const float* input = reading.is_staged ? scratch.staged : problem.input;
 
-  const int64_t pixels = shape.batch * shape.height.output * shape.width.output;
+  const int64_t pixels = shape.output_pixels();
   const int64_t columns = shape.output_channels / shape.groups;
   const int64_t depth = depth_of(shape);
   // Narrow groups share cache lines and have little work each, so one block takes them all.

@@ -22,7 +22,7 @@ template <typename Code>
 void pack_codes(int64_t width, Team& team, const ConvolutionShape& shape,
                 const IntegerWeights& weights, const WordWeights& packed) {
   constexpr int64_t kInWord = sizeof(float) / sizeof(Code);
-  const int64_t taps = taps_of(shape);
+  const int64_t taps = shape.taps();
   const int64_t channels = shape.input_channels / shape.groups;
   const int64_t words = ceil_div(channels, kInWord);
   const int64_t columns = shape.output_channels / shape.groups;

@@ -10,12 +10,8 @@
 
 namespace ferrule::kernels {
 
-inline int64_t taps_of(const ConvolutionShape& shape) {
-  return shape.height.kernel * shape.width.kernel;
-}
-
 inline int64_t input_pixels(const ConvolutionShape& shape) {
-  return shape.batch * shape.height.input * shape.width.input;
+  return shape.input_rows() * shape.width.input;
 }
 
 Centring centring_of(const IntegerWeights& weights, int64_t column);

@@ -159,8 +159,9 @@ struct Primitives {
 
   void (*max_pool)(const WindowRow& row);
   void (*average_pool)(const WindowRow& row, bool count_padding);
-  void (*average_columns)(const float* input, int64_t stride, int64_t rows, int64_t columns,
-                          float* output);
+  /// The sum or the maximum of each column. A stride of 1 means one column.
+  void (*fold_columns)(bool takes_max, const float* input, int64_t stride, int64_t rows,
+                       int64_t columns, float* output);
 
   void (*activate)(const Activation& activation, const float* input, int64_t count, float* output);
   void (*combine)(Arithmetic operation, Operand a, Operand b, const Target& target);
@@ -176,6 +177,7 @@ struct Primitives {
   void (*rescale)(const Rescaling& rescaling, const SumBlock& block);
 
   void (*softmax)(const float* input, int64_t count, float* output);
+  void (*log_softmax)(const float* input, int64_t count, float* output);
   /// Turns each run's scores into exp(score - running maximum). Gives for each the factor that
   /// brings what was summed from earlier blocks to the new maximum.
   void (*softmax_steps)(std::span<const ScoreRun> runs, float* factors);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <utility>
 
 #include "kernels/simd/elementwise.h"
@@ -44,6 +45,39 @@ HWY_INLINE float max_row(const float* input, int64_t count, float floor) {
   return hn::GetLane(hn::MaxOfLanes(kFloats, largest));
 }
 
+template <typename Lanes, typename Fold>
+HWY_INLINE Vector fold_column(const float* input, int64_t stride, int64_t rows, Lanes lanes,
+                              Vector neutral, const Fold& fold) {
+  Vector even = neutral;
+  Vector odd = rows % 2 != 0 ? lanes.load(input + (rows - 1) * stride) : neutral;
+  for (int64_t row = 0; row + 1 < rows; row += 2) {
+    even = fold(even, lanes.load(input + row * stride));
+    odd = fold(odd, lanes.load(input + (row + 1) * stride));
+  }
+  return fold(even, odd);
+}
+
+inline void fold_columns(bool takes_max, const float* input, int64_t stride, int64_t rows,
+                         int64_t columns, float* output) {
+  const auto add = [](Vector a, Vector b) FERRULE_LAMBDA { return hn::Add(a, b); };
+  const auto larger = [](Vector a, Vector b) FERRULE_LAMBDA { return larger_or_nan(a, b); };
+  const auto element = [&](int64_t i, auto lanes) FERRULE_LAMBDA { return lanes.load(input + i); };
+  if (stride > 1) {
+    for_each_vector(columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+      lanes.store(takes_max ? fold_column(input + i, stride, rows, lanes, splat(-kInfinity), larger)
+                            : fold_column(input + i, stride, rows, lanes, zeros(), add),
+                  output + i);
+    });
+  } else if (takes_max) {
+    const Vector largest = fold_row(rows, splat(-kInfinity), element, larger);
+    *output = hn::AllFalse(kFloats, hn::IsNaN(largest))
+                  ? hn::GetLane(hn::MaxOfLanes(kFloats, largest))
+                  : std::numeric_limits<float>::quiet_NaN();
+  } else {
+    *output = sum_row(rows, element);
+  }
+}
+
 /// Stores exp(input - max), and returns its sum.
 HWY_INLINE float exponentiate_row(const float* input, int64_t count, float max, float* output) {
   const auto weight = [&](Vector score)
@@ -71,6 +105,18 @@ inline void softmax(const float* input, int64_t count, float* output) {
   const Vector factor = splat(1 / exponentiate_row(input, count, max, output));
   for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
     lanes.store(hn::Mul(lanes.load(output + i), factor), output + i);
+  });
+}
+
+inline void log_softmax(const float* input, int64_t count, float* output) {
+  const Vector max = splat(max_row(input, count, -kInfinity));
+  const auto lowered = [&](int64_t i, auto lanes)
+                           FERRULE_LAMBDA { return hn::Sub(lanes.load(input + i), max); };
+  const Vector logarithm = splat(std::log(sum_row(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    return exp_of_nonpositive(lowered(i, lanes));
+  })));
+  for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    lanes.store(hn::Sub(lowered(i, lanes), logarithm), output + i);
   });
 }
 

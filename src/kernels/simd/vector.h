@@ -80,6 +80,11 @@ HWY_INLINE Vector at_least(Vector value, Vector bound) {
                            : hn::IfThenElse(hn::Lt(value, bound), bound, value);
 }
 
+/// The larger of the two, and NaN where either is. A true mask is all ones, which is a NaN.
+HWY_INLINE Vector larger_or_nan(Vector a, Vector b) {
+  return hn::Or(at_least(a, b), hn::VecFromMask(kFloats, hn::IsNaN(b)));
+}
+
 /// The smaller of the two, and NaN where `value` is NaN.
 HWY_INLINE Vector at_most(Vector value, Vector bound) {
   return kMinMaxKeepSecond ? hn::Min(bound, value)

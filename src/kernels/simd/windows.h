@@ -91,10 +91,7 @@ HWY_INLINE void pool_pixel(const PoolingWindow& window, int64_t channels, float 
 }
 
 inline void max_pool(const WindowRow& row) {
-  // A true mask is all ones, which is a NaN.
-  const auto larger = [](Vector largest, Vector value) FERRULE_LAMBDA {
-    return hn::Or(at_least(largest, value), hn::VecFromMask(kFloats, hn::IsNaN(value)));
-  };
+  const auto larger = [](Vector a, Vector b) FERRULE_LAMBDA { return larger_or_nan(a, b); };
   const Taps vertical = taps_inside(row.height, row.y);
   for (int64_t x = row.begin; x < row.end; ++x) {
     pool_pixel(
@@ -119,25 +116,6 @@ inline void average_pool(const WindowRow& row, bool count_padding) {
         [&](Vector sum) FERRULE_LAMBDA { return hn::Div(sum, divisor); },
         row.output + x * row.output_stride);
   }
-}
-
-inline void average_columns(const float* input, int64_t stride, int64_t rows, int64_t columns,
-                            float* output) {
-  // Summing in bands keeps the input in the cache from one vector to the next, and the error small.
-  constexpr int64_t kBand = 64;
-  std::fill_n(output, columns, 0.0F);
-  for (int64_t band = 0; band < rows; band += kBand) {
-    const int64_t band_end = std::min(band + kBand, rows);
-    for_each_vector(columns, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-      Vector sum = zeros();
-      for (int64_t row = band; row < band_end; ++row) {
-        sum = hn::Add(sum, lanes.load(input + row * stride + i));
-      }
-      lanes.store(hn::Add(sum, lanes.load(output + i)), output + i);
-    });
-  }
-  const auto divisor = static_cast<float>(rows);
-  combine(Arithmetic::kDivide, {output}, {&divisor, true}, {1, columns, output});
 }
 
 }  // namespace ferrule::kernels::FERRULE_ISA

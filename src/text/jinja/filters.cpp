@@ -87,7 +87,7 @@ Value as_number(const Value& value) {
 }
 
 Value int_filter(const Value& subject, const Arguments& arguments) {
-  const Value fallback = arguments.match({{"default"}})[0].value_or(int64_t{0});
+  Value fallback = arguments.match({{"default"}})[0].value_or(int64_t{0});
   const Value number = as_number(subject);
   if (number.is_integer()) {
     return number.integer();

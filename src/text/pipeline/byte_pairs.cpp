@@ -54,7 +54,7 @@ class BytePairs final : public WordModel {
     size_t position;
     TokenId result;
 
-    auto operator<=>(const Candidate&) const = default;
+    auto operator<=>(const Candidate&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   static uint64_t pair_key(TokenId left, TokenId right) {

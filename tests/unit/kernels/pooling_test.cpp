@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "harness.h"
+#include "kernels/reduction.h"
 
 namespace ferrule::kernels {
 namespace {
@@ -88,8 +89,9 @@ TEST(Pooling, GlobalAverageMatchesPlainLoops) {
     }
     expect_everywhere(dice.floats(batch * channels), expected, 1e-6,
                       [&](const Kernels& kernels, Team& team, float* output) {
-                        global_average_pool(kernels, team, input.data(), batch, pixels, channels,
-                                            output);
+                        reduce(
+                            kernels, team,
+                            {ReductionKind::kMean, batch, pixels, channels, input.data(), output});
                       });
   }
 }
