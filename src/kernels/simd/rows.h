@@ -112,9 +112,15 @@ inline void log_softmax(const float* input, int64_t count, float* output) {
   const Vector max = splat(max_row(input, count, -kInfinity));
   const auto lowered = [&](int64_t i, auto lanes)
                            FERRULE_LAMBDA { return hn::Sub(lanes.load(input + i), max); };
-  const Vector logarithm = splat(std::log(sum_row(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
-    return exp_of_nonpositive(lowered(i, lanes));
-  })));
+  // The ones that the largest elements give are summed apart, or they would swallow small terms.
+  const float ones = sum_row(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    return hn::IfThenElseZero(hn::Eq(lowered(i, lanes), zeros()), splat(1));
+  });
+  const float rest = sum_row(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
+    const Vector value = lowered(i, lanes);
+    return hn::IfThenZeroElse(hn::Eq(value, zeros()), exp_of_nonpositive(value));
+  });
+  const Vector logarithm = splat(std::log1p(ones - 1 + rest));
   for_each_vector(count, [&](int64_t i, auto lanes) FERRULE_LAMBDA {
     lanes.store(hn::Sub(lowered(i, lanes), logarithm), output + i);
   });
