@@ -19,6 +19,7 @@ Processor this_processor() {
                __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512bw");
   has.avx512_vnni = has.avx512 && __builtin_cpu_supports("avx512vnni");
+  has.quick_pairs = has.avx2 && !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
   // Clang 14 has no name for AVX-VNNI.
   constexpr unsigned kAvxVnniBit = 1U << 4;
   unsigned features = 0;

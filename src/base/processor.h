@@ -10,6 +10,9 @@ struct Processor {
   bool avx512 = false;  ///< With VL, DQ and BW.
   bool avx512_vnni = false;
   bool neon_dot = false;
+  /// It multiplies vectors of 16-bit integers as often as vectors of floats. AMD's did not, until
+  /// Zen 3.
+  bool quick_pairs = false;
 };
 
 Processor this_processor();

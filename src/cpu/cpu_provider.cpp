@@ -38,10 +38,13 @@ class CpuProvider final : public HostProvider {
   std::span<const std::string_view> fusions() const override {
     static constexpr auto kFusions = std::to_array<std::string_view>(
         {"Gelu", "HardSwish", "Swish", "GroupNormalization", "LayerNormalization",
-         "RMSNormalization", "ferrule.Attention", "ConvInteger", "MatMulInteger"});
-    // Without dot products, floats are quicker than exact integers.
-    return std::span(kFusions).first(kFusions.size() -
-                                     (kernels::active_kernels().has_dot_products() ? 0 : 2));
+         "RMSNormalization", "ferrule.Attention", "MatMulInteger", "ConvInteger",
+         "ConvInteger 3x3"});
+    const kernels::Kernels& active = kernels::active_kernels();
+    const size_t slower_than_floats = active.has_dot_products()     ? 0
+                                      : active.has_quick_integers() ? 1
+                                                                    : 3;
+    return std::span(kFusions).first(kFusions.size() - slower_than_floats);
   }
 
  private:

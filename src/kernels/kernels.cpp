@@ -67,6 +67,10 @@ bool Kernels::has_dot_products() const {
   return integers.codes_in_word == 4;
 }
 
+bool Kernels::has_quick_integers() const {
+  return has_dot_products() || (simd.lanes >= 8 && this_processor().quick_pairs);
+}
+
 std::vector<std::reference_wrapper<const Kernels>> available_kernels() {
   const Processor processor = this_processor();
   std::vector<std::reference_wrapper<const Kernels>> available;

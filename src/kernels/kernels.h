@@ -26,6 +26,9 @@ struct Kernels {
 
   /// Whether one instruction sums the products of four bytes, which then far outrun floats.
   bool has_dot_products() const;
+
+  /// Whether products of bytes outrun those of floats at all, if not Winograd's method.
+  bool has_quick_integers() const;
 };
 
 /// The instruction sets that this machine can run, fastest first. On x86-64 they are among

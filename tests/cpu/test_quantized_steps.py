@@ -1,5 +1,8 @@
 """The tuned 8-bit steps give the very bits that the portable kernels give, one node at a time."""
 
+import re
+from pathlib import Path
+
 import ferrule
 import numpy as np
 import pytest
@@ -155,27 +158,32 @@ def test_quantising_an_empty_tensor_dynamically_gives_a_scale_of_one():
     check(nodes, {"x": np.zeros((0, 3), np.float32)}, expected, outputs=["q", "scale", "zero"])
 
 
-def has_dot_products():
+def speed_of_integers():
+    """0 where floats are quicker, 1 where only Winograd's method is, and else 2."""
     (cpu,) = ferrule.describe_providers(["cpu"])["providers"]
-    return cpu["device"].endswith(("-vnni", "-dot"))
+    if cpu["device"].endswith(("-vnni", "-dot")):
+        return 2
+    is_before_zen3 = re.search(r"cpu family\s*: 2[13]\n", Path("/proc/cpuinfo").read_text())
+    return int(cpu["device"].startswith("avx") and not is_before_zen3)
 
 
 @pytest.mark.parametrize("dtype", BYTES)
 @pytest.mark.parametrize(
-    ("op", "shape", "weights", "axis", "attributes", "is_integer"),
+    ("op", "shape", "weights", "axis", "attributes", "speed_needed"),
     [
-        ("Conv", (2, 6, 9, 8), (21, 6, 3, 3), 0, {"pads": [1] * 4, "strides": [2, 1]}, True),
-        ("Conv", (2, 8, 30), (5, 8, 3), None, {}, True),
-        ("Conv", (2, 6, 9, 8), (6, 6, 1, 1), 1, {}, False),
-        ("Conv", (2, 6, 9, 8), (6, 1, 3, 3), 0, {"group": 6}, False),
-        ("MatMul", (2, 7, 33), (33, 19), -1, {}, True),
-        ("MatMul", (7, 19), (19, 19), 0, {}, False),
-        ("Gemm", (7, 33), (19, 33), 0, {"transB": 1}, True),
-        ("Gemm", (7, 33), (33, 19), 1, {"alpha": 2.0}, True),
+        ("Conv", (2, 6, 9, 8), (21, 6, 3, 3), 0, {"pads": [1] * 4, "strides": [2, 1]}, 1),
+        ("Conv", (2, 6, 9, 8), (21, 6, 3, 3), 0, {"pads": [1] * 4}, 2),
+        ("Conv", (2, 8, 30), (5, 8, 3), None, {}, 1),
+        ("Conv", (2, 6, 9, 8), (6, 6, 1, 1), 1, {}, 3),
+        ("Conv", (2, 6, 9, 8), (6, 1, 3, 3), 0, {"group": 6}, 3),
+        ("MatMul", (2, 7, 33), (33, 19), -1, {}, 1),
+        ("MatMul", (7, 19), (19, 19), 0, {}, 3),
+        ("Gemm", (7, 33), (19, 33), 0, {"transB": 1}, 1),
+        ("Gemm", (7, 33), (33, 19), 1, {"alpha": 2.0}, 1),
     ],
 )
 def test_dequantised_operands_are_multiplied_as_integers_where_that_is_quicker(
-    random, dtype, op, shape, weights, axis, attributes, is_integer
+    random, dtype, op, shape, weights, axis, attributes, speed_needed
 ):
     channels = () if axis is None else (weights[axis],)
     operands = ["real", "weights"] if op == "MatMul" else ["real", "weights", "bias"]
@@ -195,7 +203,7 @@ def test_dequantised_operands_are_multiplied_as_integers_where_that_is_quicker(
     results, steps = steps_of(model, feeds)
     assert_same(results, by_onnx(model, feeds), rtol=1e-5, atol=1e-4)
     kernels = [kernel for _, kernel in steps if kernel.startswith("integer")]
-    assert len(kernels) == (is_integer and has_dot_products())
+    assert len(kernels) == (speed_of_integers() >= speed_needed)
 
 
 def test_a_quantised_sum_is_one_step(random):

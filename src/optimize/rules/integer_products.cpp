@@ -72,7 +72,21 @@ struct CodedOperands {
   }
 };
 
+/// In floats, Winograd's method spares such a convolution most of its products.
+bool is_plain_3x3(const Node& node) {
+  const std::optional<Dims>& filters = node.input(1)->type.shape;
+  const auto are_ones = [&](std::string_view name) {
+    return std::ranges::all_of(node.attributes.integers(name), [](int64_t n) { return n == 1; });
+  };
+  return filters && filters->size() == 4 && (*filters)[2] == 3 && (*filters)[3] == 3 &&
+         are_ones("strides") && are_ones("dilations");
+}
+
+template <bool kIsPlain3x3>
 Value* convolve_codes(Builder& builder, const Node& node) {
+  if (is_plain_3x3(node) != kIsPlain3x3) {
+    return nullptr;
+  }
   // Groups leave too few channels to fill the lanes.
   const std::optional<CodedOperands> operands = CodedOperands::of(node, node.input(1), 0);
   const size_t rank = rank_of(node.output(0)).value_or(0);
@@ -103,7 +117,8 @@ Value* multiply_codes(Builder& builder, const Node& node) {
 
 Rules integer_product_fusions() {
   static constexpr auto kRules = std::to_array<Rule>({
-      {"Conv", convolve_codes, "fuse_integer_products", "ConvInteger"},
+      {"Conv", convolve_codes<false>, "fuse_integer_products", "ConvInteger"},
+      {"Conv", convolve_codes<true>, "fuse_integer_products", "ConvInteger 3x3"},
       {"MatMul", multiply_codes, "fuse_integer_products", "MatMulInteger"},
   });
   return kRules;
