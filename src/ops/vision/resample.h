@@ -4,7 +4,7 @@
 
 #include "base/team.h"
 #include "graph/tensor.h"
-#include "ops/vision/resize_filter.h"
+#include "support/resize_filter.h"
 
 namespace ferrule {
 

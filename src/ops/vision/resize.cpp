@@ -9,8 +9,8 @@
 #include "ops/nn/retype.h"
 #include "ops/operator.h"
 #include "ops/vision/resample.h"
-#include "ops/vision/resize_filter.h"
 #include "ops/vision/stencils.h"
+#include "support/resize_filter.h"
 
 namespace ferrule {
 namespace {

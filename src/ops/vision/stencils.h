@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "support/interpolation.h"
+
 namespace ferrule {
 
 /// An element that an interpolation reads, and its share of the result.
@@ -13,26 +15,6 @@ struct Tap {
   int64_t place;
   double weight;
 };
-
-/// The weight of an element at a distance from a sample, which is zero from 1 on.
-inline double linear_weight(double distance) {
-  return std::max(1 - std::abs(distance), 0.0);
-}
-
-/// Keys's cubic convolution kernel, which is zero from 2 on. `slope` is its slope at 1.
-inline double cubic_weight(double distance, double slope) {
-  const double x = std::abs(distance);
-  if (x <= 1) {
-    return ((slope + 2) * x - (slope + 3)) * x * x + 1;
-  }
-  return x < 2 ? slope * (x - 1) * (x - 2) * (x - 2) : 0;
-}
-
-/// The whole number at or below a coordinate. One that is huge or NaN is far outside any tensor.
-inline int64_t index_below(double coordinate) {
-  constexpr double kFar = 0x1p60;
-  return static_cast<int64_t>(std::floor(coordinate > -kFar ? std::min(coordinate, kFar) : -kFar));
-}
 
 /// The taps of some sample points in a plane of any rank. They are worked out once, and then serve
 /// every channel.

@@ -1,10 +1,10 @@
-#include "ops/vision/resize_filter.h"
+#include "support/resize_filter.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "ops/vision/stencils.h"
+#include "support/interpolation.h"
 
 namespace ferrule {
 namespace {
@@ -18,18 +18,6 @@ double unscaled(const AxisStretch& axis, double place) {
 }
 
 }  // namespace
-
-Sampling::Sampling(const Attributes& attributes)
-    : mode_(attributes.choice<Mode>("mode", {"nearest", "linear", "cubic"})),
-      placement_(attributes.choice<Placement>(
-          "coordinate_transformation_mode",
-          {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_half_pixel_for_nn",
-           "align_corners", "asymmetric", "tf_crop_and_resize"})),
-      rounding_(attributes.choice<Rounding>(
-          "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
-      antialias_(attributes.flag("antialias")),
-      exclude_outside_(attributes.flag("exclude_outside")),
-      cubic_slope_(attributes.real("cubic_coeff_a", -0.75F)) {}
 
 double Sampling::coordinate(const AxisStretch& axis, int64_t output) const {
   const auto place = static_cast<double>(output);

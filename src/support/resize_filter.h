@@ -4,8 +4,6 @@
 #include <span>
 #include <vector>
 
-#include "graph/attributes.h"
-
 namespace ferrule {
 
 /// How Resize stretches one axis.
@@ -41,7 +39,19 @@ struct AxisFilter {
 /// The attributes of Resize that say where samples lie and how they are computed.
 class Sampling {
  public:
-  explicit Sampling(const Attributes& attributes);
+  /// From the host's attributes or from a provider's, which are read alike.
+  template <typename Attributes>
+  explicit Sampling(const Attributes& attributes)
+      : mode_(attributes.template choice<Mode>("mode", {"nearest", "linear", "cubic"})),
+        placement_(attributes.template choice<Placement>(
+            "coordinate_transformation_mode",
+            {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_half_pixel_for_nn",
+             "align_corners", "asymmetric", "tf_crop_and_resize"})),
+        rounding_(attributes.template choice<Rounding>(
+            "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+        antialias_(attributes.flag("antialias")),
+        exclude_outside_(attributes.flag("exclude_outside")),
+        cubic_slope_(attributes.real("cubic_coeff_a", -0.75F)) {}
 
   bool is_nearest() const { return mode_ == Mode::kNearest; }
   bool crops() const { return placement_ == Placement::kCrop; }
