@@ -138,6 +138,9 @@ typedef struct ferrule_graph_value {
    * in every run of the instance. Otherwise NULL. Never NULL merely for being empty. */
   const void* data;
   size_t bytes; /**< Of the elements, if the shape is known. */
+  /** A number for each axis. Two sizes of a graph that are not known yet are sure to be equal if
+   * they have the same one. Those that are known have -1. */
+  const int64_t* symbols;
 } ferrule_graph_value;
 
 /** Numbered as in ONNX. */

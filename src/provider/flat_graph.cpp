@@ -12,9 +12,12 @@ constexpr size_t kLargestInlineWeight = 4 << 10;
 
 const ferrule_graph_value* FlatValues::add(const char* name, const Type& type, const Tensor& data) {
   Shape& shape = shapes_.emplace_back();
+  Shape& symbols = shapes_.emplace_back();
   bool is_known = type.shape.has_value();
   for (const Dim& size : type.shape.value_or(Dims())) {
     shape.push_back(size.is_known() ? size.value() : -1);
+    symbols.push_back(
+        size.is_known() ? -1 : symbols_.try_emplace(size.key(), symbols_.size()).first->second);
     is_known &= size.is_known();
   }
   const void* elements = data && data.size() == 0 ? static_cast<const void*>("") : data.raw();
@@ -24,7 +27,8 @@ const ferrule_graph_value* FlatValues::add(const char* name, const Type& type, c
                      .rank = type.shape ? std::ssize(shape) : -1,
                      .shape = shape.data(),
                      .data = elements,
-                     .bytes = is_known ? element_count(shape) * element_size(type.element) : 0});
+                     .bytes = is_known ? element_count(shape) * element_size(type.element) : 0,
+                     .symbols = symbols.data()});
   return pointers_.emplace_back(&values_.back());
 }
 

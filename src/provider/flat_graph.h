@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "ferrule/provider.h"
@@ -18,7 +19,8 @@ class FlatValues {
   const std::vector<const ferrule_graph_value*>& all() const { return pointers_; }
 
  private:
-  std::deque<Shape> shapes_;
+  std::deque<Shape> shapes_;  // And their symbols.
+  std::unordered_map<std::string, int64_t> symbols_;
   std::deque<ferrule_graph_value> values_;
   std::vector<const ferrule_graph_value*> pointers_;
 };

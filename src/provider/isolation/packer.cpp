@@ -31,6 +31,7 @@ const ferrule_graph_value* Packer::add(const ferrule_graph_value* value) {
   ferrule_graph_value copy = *value;
   copy.name = add(value->name);
   copy.shape = add_array(value->shape, value->rank > 0 ? value->rank : 0);
+  copy.symbols = add_array(value->symbols, value->rank > 0 ? value->rank : 0);
   copy.data = value->data != nullptr ? place(value->data, value->bytes, kAlignment) : nullptr;
   return add_array(&copy, 1);
 }
