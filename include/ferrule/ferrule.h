@@ -244,6 +244,13 @@ FERRULE_API const int64_t* ferrule_tensor_shape(const ferrule_value* tensor);
 FERRULE_API size_t ferrule_tensor_element_count(const ferrule_value* tensor);
 FERRULE_API void* ferrule_tensor_data(const ferrule_value* tensor);
 
+/** The provider whose device holds the tensor, or NULL if it is in the host's memory. A tensor on a
+ * device has no `ferrule_tensor_data`, and serves only for runs and copies. */
+FERRULE_API const char* ferrule_tensor_provider(const ferrule_value* tensor);
+
+/** Copies between two tensors of numbers that have one type and shape, wherever they are. */
+FERRULE_API ferrule_status* ferrule_tensor_copy(ferrule_value* to, const ferrule_value* from);
+
 /* ---- Where a model comes from ---------------------------------------------------------------- */
 
 /** An ONNX file or its bytes, with its external data. Making one reads nothing. */
@@ -439,7 +446,8 @@ FERRULE_API void ferrule_run_options_release(ferrule_run_options* options);
 FERRULE_API void ferrule_run_options_set_cancelled(ferrule_run_options* options, bool cancelled);
 
 /** A run with these options ends with FERRULE_CANCELLED once it has taken this long, any wait for a
- * thread included. With 0, the default, there is no limit. Any thread may call this at any time. */
+ * thread included. With 0, the default, there is no limit. Any thread may call this at any time,
+ * and it holds for the runs that begin later. */
 FERRULE_API ferrule_status* ferrule_run_options_set_timeout(ferrule_run_options* options,
                                                             double seconds);
 
@@ -447,11 +455,22 @@ FERRULE_API ferrule_status* ferrule_run_options_set_timeout(ferrule_run_options*
 FERRULE_API void ferrule_run_options_set_profile(ferrule_run_options* options,
                                                  ferrule_profile* profile);
 
+/** A tensor of zeros on the device of one of the session's providers, as `ferrule_session_provider`
+ * names them. Sessions of the environment that gave the provider the same options use it in place.
+ * It may outlive them. */
+FERRULE_API ferrule_status* ferrule_session_create_tensor(const ferrule_session* session,
+                                                          const char* provider,
+                                                          ferrule_element_type type,
+                                                          const int64_t* shape, size_t rank,
+                                                          ferrule_value** tensor);
+
 /** Runs the model. `options` may be NULL.
  *
  * Where `outputs[i]` is NULL on entry, it receives a new value, which the caller releases and which
  * shares no memory with anything else. Otherwise it is a tensor of the result's type and shape that
- * overlaps no other input or output, and the result is written into it.
+ * overlaps no other input or output, and the result is written into it. Or it comes from
+ * `ferrule_none_create` and becomes the result, which then stays on the device that made it. Inputs
+ * and outputs may be on any device.
  *
  * Once the run has begun, other threads may release the session, the options and the values. */
 FERRULE_API ferrule_status* ferrule_session_run(const ferrule_session* session,

@@ -266,6 +266,15 @@ class Value : public client::Handle<ferrule_value, ferrule_value_release> {
     return {ferrule_tensor_shape(get()), ferrule_tensor_rank(get())};
   }
 
+  /// The provider whose device holds it. Empty if it is in the host's memory.
+  std::string_view provider() const {
+    const char* name = ferrule_tensor_provider(get());
+    return name != nullptr ? name : "";
+  }
+
+  /// From a tensor of the same type and shape, wherever the two are.
+  void copy_from(const Value& other) { check(ferrule_tensor_copy(get(), other.get())); }
+
   std::span<std::byte> bytes() { return memory(); }
   std::span<const std::byte> bytes() const { return memory(); }
 
@@ -300,8 +309,15 @@ class Value : public client::Handle<ferrule_value, ferrule_value_release> {
     }
   }
 
+  void* host_data() const {
+    if (!provider().empty()) {
+      throw Error(FERRULE_INVALID_ARGUMENT, "the tensor is on a device: copy it to the host first");
+    }
+    return ferrule_tensor_data(get());
+  }
+
   std::span<std::byte> memory() const {
-    return {static_cast<std::byte*>(ferrule_tensor_data(get())),
+    return {static_cast<std::byte*>(host_data()),
             element_count() * element_type_size(element_type())};
   }
 
@@ -313,7 +329,7 @@ class Value : public client::Handle<ferrule_value, ferrule_value_release> {
       throw Error(FERRULE_INVALID_ARGUMENT,
                   "asked for " + wanted + " elements, but the value holds " + held);
     }
-    return {static_cast<T*>(ferrule_tensor_data(get())), element_count()};
+    return {static_cast<T*>(host_data()), element_count()};
   }
 };
 
@@ -523,6 +539,13 @@ class Session : public client::Handle<ferrule_session, ferrule_session_release> 
     return names;
   }
 
+  /// A tensor of zeros on the device of one of `providers`.
+  Value create_tensor(const std::string& provider, ferrule_element_type type,
+                      ShapeArgument shape) const {
+    return Value(client::create<ferrule_value>(ferrule_session_create_tensor, get(),
+                                               provider.c_str(), type, shape.data(), shape.size()));
+  }
+
   /// Where each node runs and why. Only the shapes of `inputs` matter.
   std::string explain(ferrule_report_format format = FERRULE_REPORT_TEXT,
                       const NamedValues& inputs = {}) const {
@@ -567,7 +590,8 @@ class Session : public client::Handle<ferrule_session, ferrule_session_release> 
   }
 
   /// Writes results into the caller's tensors, which have the results' types and shapes. With both
-  /// lists made beforehand, a warm run allocates nothing.
+  /// lists made beforehand, a warm run allocates nothing. A `Value::none()` becomes the result,
+  /// which stays on its device.
   void run_into(const NamedValues& inputs, const NamedValues& outputs,
                 const RunOptions* options = nullptr) const {
     // The library writes only to null slots of the array, and `NamedValues` has none.

@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 
 from ferrule import _element_types as types
 from ferrule import _native, errors
-from ferrule._devices import require_cpu
+from ferrule._device_tensor import DeviceTensor
+from ferrule._devices import provider_of, require_cpu
 from ferrule._options import RunOptions
 from ferrule._runner import Runner
 from ferrule._value import OrtValue
@@ -27,6 +28,7 @@ class IOBinding:
         self._inputs: dict[str, Any] = {}
         self._targets: dict[str, OrtValue | None] = {}
         self._outputs: dict[str, OrtValue] = {}
+        self._left_on_device: set[str] = set()
         # Kept from run to run. None once a binding has changed.
         self._direct: list[_native.Value | None] | None = None
 
@@ -62,20 +64,26 @@ class IOBinding:
         shape: Sequence[int] | None = None,
         buffer_ptr: int | None = None,
     ) -> None:
-        """Without `buffer_ptr`, each run allocates the output anew."""
-        require_cpu(device_type)
+        """Without `buffer_ptr`, each run allocates the output anew.
+
+        For any device but the CPU, it stays on the device that made it.
+        """
+        provider = provider_of(device_type)
         if buffer_ptr is None:
             self.bind_ortvalue_output(name, OrtValue(None))
+            self._left_on_device.update([name] if provider else [])
         elif element_type is None or shape is None:
             raise ValueError("buffer_ptr needs an element_type and a shape")
         else:
+            require_cpu(device_type)
             self.bind_ortvalue_output(name, OrtValue(_array_at(buffer_ptr, element_type, shape)))
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
-        if ortvalue.is_tensor() and not ortvalue._tensor().flags.writeable:
+        if isinstance(ortvalue._content, np.ndarray) and not ortvalue._content.flags.writeable:
             raise RuntimeError(f'output "{name}" cannot be bound to a read-only array')
         self._targets[name] = ortvalue if ortvalue.is_tensor() else None
         self._outputs[name] = ortvalue
+        self._left_on_device.discard(name)
         self._direct = None
 
     def get_outputs(self) -> list[OrtValue]:
@@ -90,10 +98,10 @@ class IOBinding:
         return [None if content is None else content.copy() for content in contents]
 
     def synchronize_inputs(self) -> None:
-        """Host memory needs no waiting for."""
+        """There is nothing to wait for: a device does its work in order."""
 
     def synchronize_outputs(self) -> None:
-        """Host memory needs no waiting for."""
+        """There is nothing to wait for: reading a value waits for it."""
 
     def clear_binding_inputs(self) -> None:
         self._inputs.clear()
@@ -110,22 +118,47 @@ class IOBinding:
             raise RuntimeError("no output is bound")
         if self._direct is None:
             self._direct = self._direct_targets()
+        handles, fresh = self._with_device_targets(self._direct)
         try:
-            results = runner.run(self._targets, self._inputs, run_options, self._direct)
+            results = runner.run(self._targets, self._inputs, run_options, handles)
         except (errors.Fail, errors.InvalidArgument, errors.NotImplemented, ValueError) as error:
             raise RuntimeError(f"Error in execution: {errors.untagged(error)}") from None
-        for (name, target), result in zip(self._targets.items(), results, strict=True):
+        for (name, target), handle, result in zip(
+            self._targets.items(), handles, results, strict=True
+        ):
+            if handle is not None and name in fresh:
+                provider = handle.provider()
+                result = DeviceTensor(provider, handle) if provider else handle.take()
             if target is None:
                 self._outputs[name] = OrtValue(result, runner.output_types[name])
             elif result is not None:
                 _copy_into(target, result, name)
+
+    def _with_device_targets(
+        self, direct: list[_native.Value | None]
+    ) -> tuple[list[_native.Value | None], set[str]]:
+        """The handles for a run, and the outputs that it is to make anew on their devices.
+
+        A tensor that is bound twice, as a recurrent state is, gets its result copied from one.
+        """
+        contents = [target._content if target else None for target in self._targets.values()]
+        bound = [*self._inputs.values(), *contents]
+        handles, fresh = list(direct), set()
+        for index, (name, content) in enumerate(zip(self._targets, contents, strict=True)):
+            if isinstance(content, DeviceTensor) and sum(other is content for other in bound) == 1:
+                handles[index] = self._runner.native(content, name)
+            elif isinstance(content, DeviceTensor) or name in self._left_on_device:
+                handles[index] = _native.Value.none()
+                fresh.add(name)
+        return handles, fresh
 
     def _direct_targets(self) -> list[_native.Value | None]:
         """The targets that the library may write itself: numbers that overlap nothing else.
 
         A recurrent state is often bound as both input and output. It is copied after the run.
         """
-        arrays = [target._tensor() if target else None for target in self._targets.values()]
+        contents = (target._content if target else None for target in self._targets.values())
+        arrays = [content if isinstance(content, np.ndarray) else None for content in contents]
         if all(array is None for array in arrays):
             return [None] * len(arrays)
         shared = _overlapping([*arrays, *_arrays_in(list(self._inputs.values()))])
@@ -141,7 +174,8 @@ class IOBinding:
 def _arrays_in(value: Any) -> list[types.Array]:
     if isinstance(value, list | tuple):
         return [array for item in value for array in _arrays_in(item)]
-    return [np.asarray(value)] if hasattr(value, "__array__") else []
+    is_on_host = hasattr(value, "__array__") and not isinstance(value, DeviceTensor)
+    return [np.asarray(value)] if is_on_host else []
 
 
 def _overlapping(arrays: list[types.Array | None]) -> set[int]:
@@ -166,7 +200,7 @@ def _copy_into(target: OrtValue, result: Any, name: str) -> None:
         raise RuntimeError(
             f'output "{name}" has shape {list(np.shape(result))}, but is bound to {target.shape()}'
         )
-    target.update_inplace(result)
+    target.update_inplace(OrtValue(result))
 
 
 def _array_at(address: int, element_type: int | DTypeLike, shape: Sequence[int]) -> types.Array:

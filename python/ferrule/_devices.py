@@ -1,4 +1,4 @@
-"""Descriptions of devices and memory. All memory that Python sees is the host's."""
+"""Descriptions of devices and memory."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,9 +13,19 @@ from ferrule._enums import (
 from ferrule._providers import CPU
 
 
+def provider_of(device_type: str) -> str | None:
+    """A device is named after its provider. None stands for the host."""
+    name, installed = device_type.lower(), _native.provider_names()
+    if name not in installed:
+        raise RuntimeError(f'Ferrule has no device "{device_type}"; it has {", ".join(installed)}')
+    return None if name == "cpu" else name
+
+
 def require_cpu(device_type: str) -> None:
-    if device_type.lower() != "cpu":
-        raise RuntimeError(f'Ferrule has no device "{device_type}"; use "cpu"')
+    if provider_of(device_type):
+        raise RuntimeError(
+            f'memory of "{device_type}" has no address or descriptor here; bind an OrtValue'
+        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,12 @@ from typing import Any
 from ferrule import _native
 
 CPU = "CPUExecutionProvider"
-_LONG_NAMES = {"cpu": CPU, "openvino": "OpenVINOExecutionProvider"}
+_LONG_NAMES = {
+    "cpu": CPU,
+    "cuda": "CUDAExecutionProvider",
+    "openvino": "OpenVINOExecutionProvider",
+    "webgpu": "WebGpuExecutionProvider",
+}
 _BUILT_IN = (CPU, "reference")
 
 Providers = Sequence[str | os.PathLike[str] | tuple[str | os.PathLike[str], dict[Any, Any]]]

@@ -6,10 +6,12 @@ from typing import Any
 
 from ferrule import _background, _native, errors
 from ferrule._description import Role, metadata_of, ports_of
+from ferrule._device_tensor import DeviceTensor
 from ferrule._explanation import Explanation
 from ferrule._inputs import to_native
 from ferrule._options import RunOptions
 from ferrule._profiler import Profiler
+from ferrule._value import OrtValue
 
 
 class Runner:
@@ -104,9 +106,13 @@ class Runner:
         if not hasattr(feed, "items"):
             raise TypeError(f"the inputs must be a dict by name, not a {type(feed).__name__}")
         values = dict.fromkeys(self._optional) | dict(feed.items())
-        return {
-            name: to_native(value, name, self.inputs.get(name)) for name, value in values.items()
-        }
+        return {name: self.native(value, name) for name, value in values.items()}
+
+    def native(self, value: Any, name: str) -> _native.Value:
+        content = value._content if isinstance(value, OrtValue) else value
+        if isinstance(content, DeviceTensor):
+            return content.value_for(self._session)
+        return to_native(content, name, self.inputs.get(name))
 
 
 def _call_back(

@@ -1,5 +1,6 @@
 """`OrtValue`: a handle on an input or output."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +9,12 @@ from numpy.typing import DTypeLike
 
 from ferrule import _element_types as types
 from ferrule import _native
-from ferrule._devices import OrtMemoryInfo, require_cpu
+from ferrule._device_tensor import DeviceTensor
+from ferrule._devices import OrtMemoryInfo, provider_of
 
 _DLPACK_CPU = 1
 
-Content = types.Array | list[Any] | dict[Any, Any] | None
+Content = types.Array | DeviceTensor | list[Any] | dict[Any, Any] | None
 
 
 class OrtValue:
@@ -35,12 +37,13 @@ class OrtValue:
         device_id: int = 0,
         vendor_id: int = -1,
     ) -> "OrtValue":
-        """Shares the array's memory if it is row-major, and otherwise copies it."""
-        require_cpu(device_type)
+        """Shares the array's memory if it is row-major and stays on the CPU. Else it is copied."""
+        provider = provider_of(device_type)
         if not isinstance(array, np.ndarray | np.generic):
             raise RuntimeError(f"an OrtValue is made from an array, not a {type(array).__name__}")
         types.to_dtype(array.dtype)
-        return cls(types.with_plain_layout(np.asarray(array)))
+        plain = types.with_plain_layout(np.asarray(array))
+        return cls(DeviceTensor(provider, plain.copy()) if provider else plain)
 
     @classmethod
     def ortvalue_from_numpy_with_onnx_type(
@@ -70,9 +73,10 @@ class OrtValue:
         memory_info: OrtMemoryInfo | None = None,
     ) -> "OrtValue":
         """A tensor of zeros, or of empty strings."""
-        require_cpu(memory_info.name if memory_info else device_type)
+        provider = provider_of(memory_info.name if memory_info else device_type)
         dtype = types.to_dtype(element_type)
-        return cls(np.full(shape, "", dtype) if dtype.hasobject else np.zeros(shape, dtype))
+        array = np.full(shape, "", dtype) if dtype.hasobject else np.zeros(shape, dtype)
+        return cls(DeviceTensor(provider, array) if provider else array)
 
     @classmethod
     def from_dlpack(cls, data: Any, /) -> "OrtValue":
@@ -85,7 +89,7 @@ class OrtValue:
             ) from None
 
     def __dlpack__(self, **options: Any) -> Any:
-        return _native.dlpack_exporter(self._tensor(), self.element_type()).__dlpack__(**options)
+        return _native.dlpack_exporter(self._on_host(), self.element_type()).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CPU, 0
@@ -98,7 +102,11 @@ class OrtValue:
         return np.asarray(tensor, dtype) if copy is None else np.array(tensor, dtype, copy=copy)
 
     def numpy(self) -> Any:
-        """An array that shares the tensor's memory; or the list, dict or None that the value is."""
+        """An array that shares the tensor's memory, or a copy of one that is on a device; or the
+        list, dict or None that the value is.
+        """
+        if isinstance(self._content, DeviceTensor):
+            return self._content.copy()
         return self._content.view() if isinstance(self._content, np.ndarray) else self._content
 
     def shape(self) -> list[int]:
@@ -114,20 +122,20 @@ class OrtValue:
         return types.element_type_of(self._tensor().dtype)
 
     def data_ptr(self) -> int:
-        tensor = self._tensor()
+        tensor = self._on_host()
         return tensor.ctypes.data if tensor.size else 0
 
     def device_name(self) -> str:
-        return "cpu"
+        return self._content.provider if isinstance(self._content, DeviceTensor) else "cpu"
 
     def tensor_size_in_bytes(self) -> int:
-        return self._tensor().nbytes
+        return math.prod(self.shape()) * self._tensor().dtype.itemsize
 
     def has_value(self) -> bool:
         return self._content is not None
 
     def is_tensor(self) -> bool:
-        return isinstance(self._content, np.ndarray)
+        return isinstance(self._content, np.ndarray | DeviceTensor)
 
     def is_tensor_sequence(self) -> bool:
         return isinstance(self._content, list) and "map(" not in (self._declared_type or "")
@@ -139,21 +147,31 @@ class OrtValue:
         """Overwrites the tensor with as many elements of the same type."""
         if not isinstance(data, np.ndarray | OrtValue):
             raise TypeError(f"data must be an array or an OrtValue, not a {type(data).__name__}")
-        source, target = np.asarray(data), self._tensor()
-        if source.size != target.size or types.element_type_of(source.dtype) != self.element_type():
+        source = data._tensor() if isinstance(data, OrtValue) else np.asarray(data)
+        target = self._tensor()
+        is_as_long = math.prod(source.shape) == math.prod(target.shape)
+        if not is_as_long or types.element_type_of(source.dtype) != self.element_type():
             raise RuntimeError(
                 f"cannot overwrite {target.dtype}{list(target.shape)} "
                 f"with {source.dtype}{list(source.shape)}"
             )
-        target[...] = source.reshape(target.shape)
+        if isinstance(target, DeviceTensor):
+            target.overwrite(source)
+        else:
+            target[...] = np.asarray(source).reshape(target.shape)
 
     @property
     def _ortvalue(self) -> "OrtValue":
         """Programs reach `to_dlpack` through this name."""
         return self
 
-    def _tensor(self) -> types.Array:
-        if not isinstance(self._content, np.ndarray):
+    def _on_host(self) -> types.Array:
+        if isinstance(tensor := self._tensor(), DeviceTensor):
+            raise RuntimeError(f'this tensor is on "{tensor.provider}"; numpy() copies it out')
+        return tensor
+
+    def _tensor(self) -> types.Array | DeviceTensor:
+        if not isinstance(self._content, np.ndarray | DeviceTensor):
             raise RuntimeError(f"this OrtValue holds no tensor; its type is {self._declared_type}")
         return self._content
 

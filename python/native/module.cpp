@@ -160,6 +160,13 @@ void bind_session(nb::module_& module) {
       .def("ports", &ports_of)
       .def("providers", &Session::providers)
       .def("explain", &explain)
+      .def(
+          "create_tensor",
+          [](const Session& self, const std::string& provider, int type,
+             const std::vector<int64_t>& shape) {
+            return self.create_tensor(provider, static_cast<ferrule_element_type>(type), shape);
+          },
+          nb::call_guard<WithoutGil>())
       .def("metadata_json", [](const Session& self) { return to_str(self.metadata_json()); })
       .def("run", &run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none())
       .def("run_async", &run_async, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());

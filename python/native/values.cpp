@@ -209,7 +209,13 @@ void bind_values(nb::module_& module) {
       .def_static("strings", &tensor_of_strings)
       .def_static("sequence", &sequence_of, nb::keep_alive<0, 1>())
       .def_static("map", &Value::map, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>())
-      .def_static("none", &Value::none);
+      .def_static("none", &Value::none)
+      .def("provider", [](const Value& self) { return to_str(self.provider()); })
+      .def("element_type", [](const Value& self) { return static_cast<int>(self.element_type()); })
+      .def("shape",
+           [](const Value& self) { return std::vector(self.shape().begin(), self.shape().end()); })
+      .def("copy_from", &Value::copy_from, nb::call_guard<WithoutGil>())
+      .def("take", [](Value& self) { return to_python(std::exchange(self, Value::none())); });
 
   module.def("element_type_names", [] {
     nb::dict names;

@@ -50,6 +50,9 @@ inline std::span<const std::byte> required_bytes(const void* bytes, size_t size)
   return required_array(static_cast<const std::byte*>(bytes), size, "bytes");
 }
 
+/// Throws if it is a tensor on a device.
+const Datum& required_on_host(const Datum& datum);
+
 /// A copy for `ferrule_text_release`.
 char* give_text(const std::string& text);
 

@@ -32,7 +32,7 @@ SessionOptions options_or_default(const ferrule_session_options* options) {
 NamedData named_data(const char* const* names, const ferrule_value* const* values, size_t count) {
   NamedData data;
   for (const Session::Input& given : named_inputs(names, values, count)) {
-    require(data.emplace(required_text(given.name, "names"), *given.datum).second,
+    require(data.emplace(required_text(given.name, "names"), required_on_host(*given.datum)).second,
             "\"{}\" is given twice", given.name);
   }
   return data;

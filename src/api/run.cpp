@@ -34,8 +34,9 @@ class Results {
 
   Datum* next() {
     ferrule_value* given = outputs_[values_.size()];
-    require(given == nullptr || given->datum.kind() == Kind::kTensor,
-            "output {} should be null or a tensor", values_.size());
+    require(given == nullptr || given->datum.kind() == Kind::kTensor ||
+                given->datum.kind() == Kind::kNone,
+            "output {} should be null, a tensor or none", values_.size());
     values_.push_back(given);
     if (given == nullptr) {
       values_.back() = new ferrule_value();
@@ -79,7 +80,7 @@ void run_session(const Session& session, const ferrule_run_options* given, int64
   Results results(outputs);
   SmallVector<Session::Output, kUsualPorts> named_outputs;
   for (const char* name : required_array(output_names, outputs.size(), "output_names")) {
-    named_outputs.push_back({name, results.next()});
+    named_outputs.push_back({name, results.next(), outputs[named_outputs.size()] != nullptr});
   }
   Profile* profile = given != nullptr ? given->profile.get() : nullptr;
   RunOptions options = given != nullptr ? given->stopping->options() : RunOptions();

@@ -36,8 +36,9 @@ ferrule_status* ferrule_source_add_initializer(ferrule_source* source, const cha
                                                const ferrule_value* tensor) {
   return guarded([&] {
     required(source, "source")
-        .source.initializers.insert_or_assign(required_text(name, "name"),
-                                              required(tensor, "tensor").datum.tensor().clone());
+        .source.initializers.insert_or_assign(
+            required_text(name, "name"),
+            required_on_host(required(tensor, "tensor").datum).tensor().clone());
   });
 }
 

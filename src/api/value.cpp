@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include "api/boundary.h"
+#include "api/session.h"
+#include "graph/transfer.h"
 
 using namespace ferrule;
 
@@ -36,6 +38,12 @@ const Tensor* tensor_of(const ferrule_value* value) {
 }
 
 }  // namespace
+
+const Datum& ferrule::required_on_host(const Datum& datum) {
+  require(datum.kind() != Kind::kTensor || device_of(datum.tensor()).uses_host_memory(),
+          "a tensor on a device serves only for runs and copies");
+  return datum;
+}
 
 const char* ferrule_element_type_name(ferrule_element_type type) {
   return is_known(type) ? element_info(static_cast<ElementType>(type)).name : nullptr;
@@ -74,6 +82,32 @@ ferrule_status* ferrule_tensor_wrap(ferrule_element_type type, const int64_t* sh
   });
 }
 
+ferrule_status* ferrule_session_create_tensor(const ferrule_session* session, const char* provider,
+                                              ferrule_element_type type, const int64_t* shape,
+                                              size_t rank, ferrule_value** tensor) {
+  return give_value(tensor, [&] {
+    const Tensor view = borrow(type, shape, rank, nullptr);
+    require(type != FERRULE_STRING, "only the host holds strings");
+    return required(session, "session")
+        .session.zeros_on(required_text(provider, "provider"), view.element(), view.shape());
+  });
+}
+
+ferrule_status* ferrule_tensor_copy(ferrule_value* to, const ferrule_value* from) {
+  return guarded([&] {
+    const Tensor* target = tensor_of(to);
+    const Tensor* source = tensor_of(from);
+    require(target != nullptr && source != nullptr && source->element() != ElementType::kString,
+            "only tensors of numbers can be copied");
+    require(target->element() == source->element() && target->shape() == source->shape(),
+            "cannot copy {} {} into {} {}", source->element(), source->shape(), target->element(),
+            target->shape());
+    if (to != from) {
+      bytes_of(*target).copy_from(bytes_of(*source));
+    }
+  });
+}
+
 ferrule_status* ferrule_tensor_from_proto(const void* bytes, size_t size, ferrule_value** tensor,
                                           char** name) {
   return guarded([&] {
@@ -92,7 +126,7 @@ ferrule_status* ferrule_sequence_create(const ferrule_value* const* items, size_
   return give_value(sequence, [&] {
     std::vector<Datum> data;
     for (const ferrule_value* item : required_array(items, count, "items")) {
-      data.push_back(required(item, "item").datum);
+      data.push_back(required_on_host(required(item, "item").datum));
     }
     return Datum::sequence(std::move(data));
   });
@@ -101,8 +135,8 @@ ferrule_status* ferrule_sequence_create(const ferrule_value* const* items, size_
 ferrule_status* ferrule_map_create(const ferrule_value* keys, const ferrule_value* values,
                                    ferrule_value** map) {
   return give_value(map, [&] {
-    return Datum::map(required(keys, "keys").datum.tensor(),
-                      required(values, "values").datum.tensor());
+    return Datum::map(required_on_host(required(keys, "keys").datum).tensor(),
+                      required_on_host(required(values, "values").datum).tensor());
   });
 }
 
@@ -156,4 +190,10 @@ size_t ferrule_tensor_element_count(const ferrule_value* tensor) {
 void* ferrule_tensor_data(const ferrule_value* tensor) {
   const Tensor* held = tensor_of(tensor);
   return held != nullptr ? held->raw() : nullptr;
+}
+
+const char* ferrule_tensor_provider(const ferrule_value* tensor) {
+  const Tensor* held = tensor_of(tensor);
+  return held != nullptr && !device_of(*held).uses_host_memory() ? device_of(*held).name().data()
+                                                                 : nullptr;
 }

@@ -20,6 +20,7 @@ struct Address {
 /// only `download` and `wait` block. Most code goes through `DeviceSpan`, which checks ranges.
 class Device {
  public:
+  /// A zero follows it.
   virtual std::string_view name() const = 0;
 
   /// Whether a buffer's handle is a pointer that the host can read and write.

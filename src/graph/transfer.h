@@ -23,14 +23,15 @@ inline Tensor allocate_on(const Device& device, ElementType element, const Shape
   return {element, shape, device.allocate(element_count(shape) * element_size(element))};
 }
 
-/// The tensor itself if it is on the device, or else a copy there.
-inline Tensor on_device(const Tensor& tensor, const Device& device) {
-  if (&device_of(tensor) == &device) {
-    return tensor;
-  }
+inline Tensor copy_on(const Device& device, const Tensor& tensor) {
   Tensor copy = allocate_on(device, tensor.element(), tensor.shape());
   bytes_of(copy).copy_from(bytes_of(tensor));
   return copy;
+}
+
+/// The tensor itself if it is on the device, or else a copy there.
+inline Tensor on_device(const Tensor& tensor, const Device& device) {
+  return &device_of(tensor) == &device ? tensor : copy_on(device, tensor);
 }
 
 }  // namespace ferrule

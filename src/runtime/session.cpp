@@ -25,10 +25,16 @@ size_t index_of(const std::unordered_map<std::string_view, size_t>& indices, con
        quoted_list(names));
 }
 
+Tensor unshared_on_device(const Datum& result) {
+  const Tensor& tensor = result.tensor();
+  return result.is_sole_owner() ? tensor : copy_on(device_of(tensor), tensor);
+}
+
 void deliver(const Datum& result, const Session::Output& output) {
   if (output.datum->kind() == Kind::kNone) {
     if (result.kind() == Kind::kTensor && !device_of(result.tensor()).uses_host_memory()) {
-      *output.datum = on_device(result.tensor(), host_device());
+      *output.datum = output.stays_on_device ? unshared_on_device(result)
+                                             : on_device(result.tensor(), host_device());
     } else {
       *output.datum = result.is_sole_owner() ? result : result.clone();
     }
@@ -189,6 +195,23 @@ void Session::run(std::span<const Input> inputs, std::span<const Output> outputs
   Effort(*this, "run", options, MemoryUse::kTensors, options_.team).make([&](Team& team) {
     run_on_latest(list, outputs, {team, environment_->arenas, options.observer, options.repeats});
   });
+}
+
+Tensor Session::zeros_on(std::string_view provider, ElementType element, const Shape& shape) const {
+  const std::shared_ptr<const CompiledModel> current = usable();
+  const Lineup& lineup = current->lineup();
+  const Provider* found = lineup.host->name() == provider ? lineup.host.get() : nullptr;
+  for (const Offload& offload : lineup.offloads) {
+    if (found == nullptr && offload.provider != nullptr && offload.name == provider) {
+      found = offload.provider.get();
+    }
+  }
+  if (found == nullptr) {
+    fail(ErrorCode::kNotFound, "the session does not use a provider \"{}\"", provider);
+  }
+  Tensor zeros = allocate_on(found->device(), element, shape);
+  bytes_of(zeros).zero();
+  return zeros;
 }
 
 void Session::run_on_latest(const InputList& inputs, std::span<const Output> outputs,

@@ -33,10 +33,11 @@ class Session {
   };
 
   /// If the datum is a tensor, on any device, the result is written into it. If it is empty, it is
-  /// replaced with a result on the host that shares no memory with anything.
+  /// replaced with a result that shares no memory with anything.
   struct Output {
     const char* name;
     Datum* datum;
+    bool stays_on_device = false;  ///< Otherwise such a result is on the host.
   };
 
   /// The load stops as a run with the options `load` would.
@@ -55,6 +56,9 @@ class Session {
 
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
            const RunOptions& options) const;
+
+  /// A tensor on the device of one of its providers.
+  Tensor zeros_on(std::string_view provider, ElementType element, const Shape& shape) const;
 
   /// Has a thread of the session's pool do `task`, which must keep the session alive and not throw.
   void submit(std::function<void()> task) const { pool().submit(std::move(task)); }

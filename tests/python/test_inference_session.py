@@ -165,7 +165,7 @@ def test_the_cpu_is_the_default_provider(engine, providers):
 
 @pytest.mark.parametrize(
     ("providers", "warning"),
-    [(["CUDAExecutionProvider"], "not in available provider names"), ([CPU, CPU], "Duplicate")],
+    [(["DmlExecutionProvider"], "not in available provider names"), ([CPU, CPU], "Duplicate")],
 )
 def test_an_unknown_or_repeated_provider_warns(engine, providers, warning):
     with pytest.warns(UserWarning, match=warning):

@@ -30,7 +30,7 @@ def test_a_value_is_made_from_a_shape_and_type(engine, element_type):
 
 def test_there_is_no_gpu(engine):
     with pytest.raises(RuntimeError, match="device"):
-        engine.OrtValue.ortvalue_from_numpy(X, "cuda")
+        engine.OrtValue.ortvalue_from_numpy(X, "dml")
 
 
 @pytest.mark.parametrize(
