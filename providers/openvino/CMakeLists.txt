@@ -1,12 +1,5 @@
 # Built if OpenVINO is found: at OpenVINO_DIR, or in the Python environment of the build.
-if(Python_EXECUTABLE)
-  # The package is not imported, since it would report that to its makers.
-  execute_process(
-    COMMAND ${Python_EXECUTABLE} -c
-            "import importlib.util as u; print(u.find_spec('openvino').submodule_search_locations[0])"
-    OUTPUT_VARIABLE package
-    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-endif()
+ferrule_find_python_package(openvino package)
 find_package(OpenVINO 2026 CONFIG QUIET COMPONENTS Runtime Threading HINTS ${package}/cmake)
 if(NOT OpenVINO_FOUND)
   message(STATUS "OpenVINO was not found, so its provider is left out")
@@ -16,7 +9,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 ferrule_provider(openvino ${sources})
 target_include_directories(ferrule_openvino SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(ferrule_openvino PRIVATE openvino::runtime openvino::threading fmt::fmt)
+target_link_libraries(ferrule_openvino PRIVATE openvino::runtime openvino::threading
+                                               ferrule_provider_common)
 
 if(SKBUILD)
   set(libraries $ORIGIN/../../openvino/libs) # From ferrule/lib to the package installed beside it.

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "failure.h"
+#include "cause.h"
+#include "common/failure.h"
 #include "known_limits.h"
 #include "model.h"
 #include "separate_nodes.h"

@@ -12,7 +12,7 @@
 #include <cpuid.h>
 #endif
 
-#include "failure.h"
+#include "common/failure.h"
 
 namespace ferrule::openvino {
 namespace {

@@ -2,9 +2,10 @@
 
 #include <memory>
 
+#include "cause.h"
 #include "claim.h"
+#include "common/failure.h"
 #include "executable.h"
-#include "failure.h"
 #include "ferrule/provider.h"
 
 struct ferrule_device final : ferrule::openvino::Device {
@@ -20,20 +21,21 @@ struct ferrule_instance final : ferrule::openvino::Instance {
 namespace ferrule::openvino {
 namespace {
 
-template <typename Body>
-ferrule_code guarded(const ferrule_host& host, ferrule_call* call, const Body& body) noexcept {
-  try {
-    body();
-    return FERRULE_OK;
-  } catch (...) {
-    return report_failure(host, call);
-  }
+/// As `guarded`, with OpenVINO's messages tidied.
+ferrule_code attempt(const ferrule_host& host, ferrule_call* call, FunctionRef<void()> body) {
+  return guarded(host, call, [&] {
+    try {
+      body();
+    } catch (const ov::Exception& error) {
+      throw Failure(FERRULE_FAILED, "{}", cause_of(error));
+    }
+  });
 }
 
 ferrule_code open_device(const ferrule_host* host, ferrule_call* call, const char* const* keys,
                          const char* const* values, size_t count, ferrule_device_info* info,
                          ferrule_device** device) {
-  return guarded(*host, call, [&] {
+  return attempt(*host, call, [&] {
     *device = new ferrule_device(*host, parse_options(*host, {keys, count}, values));
     info->name = (*device)->full_name().c_str();
     info->flags = FERRULE_DEVICE_USES_HOST_MEMORY;
@@ -51,12 +53,12 @@ ferrule_code release(Object* object, ferrule_call* /*call*/) {
 }
 
 ferrule_code claim(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph) {
-  return guarded(device->host(), call, [&] { claim_nodes(*device, call, *graph); });
+  return attempt(device->host(), call, [&] { claim_nodes(*device, call, *graph); });
 }
 
 ferrule_code compile(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph,
                      ferrule_executable** executable) {
-  return guarded(device->host(), call,
+  return attempt(device->host(), call,
                  [&] { *executable = new ferrule_executable(*device, call, *graph); });
 }
 
@@ -64,13 +66,13 @@ ferrule_code bind_sizes(ferrule_executable* executable, ferrule_call* call,
                         const ferrule_graph_value* const* values, size_t count,
                         size_t* scratch_bytes, ferrule_instance** instance) {
   *scratch_bytes = 0;
-  return guarded(executable->host(), call, [&] {
+  return attempt(executable->host(), call, [&] {
     *instance = new ferrule_instance(*executable, {values, count});
   });
 }
 
 ferrule_code run(ferrule_instance* instance, ferrule_call* call, const ferrule_launch* launch) {
-  return guarded(instance->host(), call, [&] { instance->run(call, *launch); });
+  return attempt(instance->host(), call, [&] { instance->run(call, *launch); });
 }
 
 const char* const* list_devices(ferrule_device* device) {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <openvino/runtime/exception.hpp>
 
-#include "failure.h"
+#include "common/failure.h"
 #include "known_limits.h"
 #include "model.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string_view>
 
-#include "failure.h"
+#include "common/failure.h"
 
 namespace ferrule::openvino {
 

@@ -11,7 +11,8 @@
 #include <string_view>
 #include <system_error>
 
-#include "failure.h"
+#include "common/failure.h"
+#include "common/letters.h"
 
 namespace ferrule::openvino {
 namespace {
@@ -22,16 +23,8 @@ constexpr auto kIgnoredOptions = std::to_array<std::string_view>(
      "enable_opencl_throttling", "enable_qdq_optimizer", "layout", "load_config", "model_priority",
      "num_of_threads", "num_streams", "reshape_input"});
 
-/// Moves the letters of the alphabet that starts with `from` to the one that starts with `to`.
-std::string with_case(std::string text, char from, char to) {
-  std::ranges::transform(text, text.begin(), [&](char letter) {
-    return letter >= from && letter < from + 26 ? static_cast<char>(letter - from + to) : letter;
-  });
-  return text;
-}
-
 std::string parse_device(const std::string& value) {
-  std::string device = with_case(value, 'a', 'A');
+  std::string device = in_upper_case(value);
   const std::string kind = device.substr(0, device.find('.'));
   if (kind != "CPU" && kind != "GPU" && kind != "NPU") {
     throw Failure(FERRULE_INVALID_ARGUMENT, "device should be CPU, GPU or NPU, but is \"{}\"",
@@ -41,7 +34,7 @@ std::string parse_device(const std::string& value) {
 }
 
 std::string parse_precision(const char* value) {
-  std::string precision = with_case(value, 'A', 'a');
+  std::string precision = in_lower_case(value);
   // As ONNX Runtime's provider spells them.
   if (precision == "fp32" || precision == "fp16") {
     precision.erase(1, 1);
@@ -57,7 +50,7 @@ std::string parse_precision(const char* value) {
 
 /// Takes ONNX Runtime's "GPU" or "GPU_FP16".
 void parse_device_type(const std::string& value, Options& options) {
-  const size_t suffix = with_case(value, 'a', 'A').rfind("_FP");
+  const size_t suffix = in_upper_case(value).rfind("_FP");
   options.device = parse_device(value.substr(0, suffix));
   if (suffix != std::string::npos) {
     options.precision = parse_precision(value.c_str() + suffix + 1);

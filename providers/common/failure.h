@@ -2,16 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <exception>
 #include <stdexcept>
-#include <string>
 #include <utility>
 
 #include "ferrule/provider.h"
+#include "support/function_ref.h"
 
-namespace ferrule::openvino {
+namespace ferrule {
 
-/// An error of the provider's own, as opposed to one that OpenVINO throws.
+/// An error of a provider, with the code that the host is to get.
 class Failure : public std::runtime_error {
  public:
   template <typename... Arguments>
@@ -25,13 +24,11 @@ class Failure : public std::runtime_error {
   ferrule_code code_;
 };
 
-/// The message on one line, less the places in OpenVINO's sources that it passed through.
-std::string cause_of(const std::exception& error);
-
-/// Hands the exception that is being handled to the host, and returns its code.
-ferrule_code report_failure(const ferrule_host& host, ferrule_call* call) noexcept;
+/// Runs `body`, hands whatever it throws to the host, and returns the code for the call.
+ferrule_code guarded(const ferrule_host& host, ferrule_call* call,
+                     FunctionRef<void()> body) noexcept;
 
 /// Throws if the caller has given up.
 void check_cancelled(const ferrule_host& host, ferrule_call* call);
 
-}  // namespace ferrule::openvino
+}  // namespace ferrule

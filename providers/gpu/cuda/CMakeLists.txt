@@ -1,0 +1,30 @@
+# Built if CUDA's headers are found: at CUDAToolkit_ROOT, beside nvcc, or in NVIDIA's Python packages.
+# Its libraries are loaded only when a device is opened, so nothing is linked.
+ferrule_find_python_package(nvidia package)
+find_program(FERRULE_NVCC nvcc)
+if(FERRULE_NVCC)
+  file(REAL_PATH ${FERRULE_NVCC} nvcc)
+  get_filename_component(toolkit ${nvcc}/../.. ABSOLUTE)
+endif()
+find_path(CUDA_INCLUDE_DIR cublasLt.h PATH_SUFFIXES include
+          HINTS ${CUDAToolkit_ROOT} ${toolkit} ${package}/cu13 /usr/local/cuda)
+if(CUDA_INCLUDE_DIR AND EXISTS ${CUDA_INCLUDE_DIR}/cuda.h AND EXISTS ${CUDA_INCLUDE_DIR}/nvrtc.h)
+  file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h is_recent REGEX "define CUDA_VERSION 1[2-9]")
+endif()
+if(NOT is_recent)
+  message(STATUS "CUDA 12 or later was not found, so its provider is left out")
+  unset(CUDA_INCLUDE_DIR CACHE)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+ferrule_provider(cuda ${sources})
+target_include_directories(ferrule_cuda SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+target_link_libraries(ferrule_cuda PRIVATE ferrule_gpu ${CMAKE_DL_LIBS})
+get_filename_component(toolkit ${CUDA_INCLUDE_DIR} DIRECTORY)
+set(libraries ${toolkit}/lib64 ${toolkit}/lib)
+if(SKBUILD)
+  list(PREPEND libraries $ORIGIN/../../nvidia/cu13/lib)
+endif()
+set_target_properties(ferrule_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                              INSTALL_RPATH "${libraries}")
