@@ -11,6 +11,7 @@ make build      build everything: library, command, Python package, tests and ex
 make test       run the quick tests, which need no model hub
 make test-full  run those and the slow ones, which download models and PyTorch
 make test-sanitized  run the C++ and lifetime tests under Address- and ThreadSanitizer
+make test-cuda  compile the CUDA kernels with NVRTC, and run them on the host under AddressSanitizer
 make bench      time Ferrule against ONNX Runtime and OpenVINO; ARGS=--help lists the options
 make fuzz       fuzz the reader and the parsers under sanitizers; ARGS=--help lists the options
 make lint       run clang-format, clang-tidy, ruff and mypy; ARGS may name files
@@ -20,8 +21,9 @@ make clean      remove the build folder
 BUILD=$(BUILD)  the build folder
 VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
 JOBS=$(JOBS)  how many compilers run at once
-SUITE=NAME  has `make bench` time applications, precisions, calls, guest, offload or generation
+SUITE=NAME  has `make bench` time applications, precisions, calls, guest, offload, generation or gpu
 UNITY=OFF  compiles file by file: slower from cold, quicker after an edit
+NODE_SUITE=ON  has `make test-cuda` run the ONNX node tests too
 WERROR=ON  makes compiler warnings errors
 endef
 
@@ -42,8 +44,8 @@ built_python := PYTHONPATH="$(call absolute,$(BUILD))/python" \
 export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
-.PHONY: help demo configure build test test-full test-sanitized test-address test-thread bench fuzz \
-	lint format clean setup setup-full setup-lint setup-sanitize
+.PHONY: help demo configure build test test-full test-sanitized test-address test-thread test-cuda \
+	bench fuzz lint format clean setup setup-cuda setup-full setup-lint setup-sanitize
 
 help:
 	@:$(info $(HELP))
@@ -79,7 +81,17 @@ test-address test-thread: test-%: setup setup-sanitize
 	ctest --test-dir build/$* --output-on-failure --no-tests=error --tests-regex "unit|fuzz"
 	FERRULE_BUILD="$(CURDIR)/build/$*" $(python) -m pytest tests/lifetime
 
-bench: configure setup-full
+# LeakSanitizer would report Python's own objects. The emulator counts the buffers instead.
+test-cuda: on_emulator := FERRULE_TEST_GPU=cuda \
+	LD_LIBRARY_PATH="$(call absolute,$(BUILD))/testing/cuda"
+test-cuda: setup-cuda build
+	$(on_emulator) ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		$(built_python) -m pytest tests/gpu $(if $(NODE_SUITE),,--ignore tests/gpu/test_gpu_node_suite.py)
+	$(on_emulator) $(built_python) -m pytest tests/lifetime -k "gpu or cuda"
+	$(python) tools/compile_cuda.py "$(BUILD)"
+
+bench: configure $(if $(filter gpu,$(SUITE)),build,setup-full)
 	$(if $(filter generation,$(SUITE)),@tools/setup.sh python bench "$(VENV)")
 	$(compile) --target ferrule_python ferrule_providers fma_peak memory_peak call_cost
 	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
@@ -104,6 +116,9 @@ clean:
 setup:
 	@tools/setup.sh debian build test
 	@tools/setup.sh python dev "$(VENV)"
+
+setup-cuda: setup
+	@command -v nvcc >/dev/null || tools/setup.sh python cuda "$(VENV)"
 
 setup-full: setup
 	@tools/setup.sh python full "$(VENV)"

@@ -31,7 +31,7 @@ cast further types to one of these. An operator that is *expanded* is built from
 
 JUDGED_OTHERWISE = """\
 A few of the suite's stored results are not what their model computes. Those cases are compared with
-another source instead: `tests/ops/test_node_suite.py` lists them, each with its reason.
+another source instead: `tests/node_suite.py` lists them, each with its reason.
 """
 
 SIGNED = {"int8", "int16", "int32", "int64"}

@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import gpus
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -23,6 +24,9 @@ FAULTY = BUILD / "testing/libferrule_faulty.so"
 SUBJECTS = {"cpu": ("cpu", {}), "example": (EXAMPLE, {}), "isolated": (EXAMPLE, {"isolate": 1})}
 if SANITIZER != "thread":
     SUBJECTS["openvino"] = (OPENVINO, {})
+# `make test-cuda` puts AddressSanitizer over the GPU's code in its own way.
+if not SANITIZED:
+    SUBJECTS["gpu"] = (gpus.LIBRARY, gpus.OPTIONS)
 
 # OpenVINO's TBB otherwise loads its parts with RTLD_DEEPBIND, which AddressSanitizer refuses.
 if SANITIZED:

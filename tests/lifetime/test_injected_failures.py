@@ -26,6 +26,9 @@ CASES += [("example", 1, "fail"), ("host memory", 1, "lose")]
 if "openvino" in SUBJECTS:
     INNER["openvino"] = (OPENVINO, {}, STEPS)
     CASES.append(("openvino", 0, "fail"))
+if "gpu" in SUBJECTS:
+    INNER["gpu"] = (*SUBJECTS["gpu"], STEPS | MEMORY_STEPS)
+    CASES += [("gpu", 0, "fail"), ("gpu", 0, "lose")]
 
 
 def each_failure(model, faults, name, isolate, plan):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 
+import gpus
 import pytest
 from subjects import (
     BUILD,
@@ -118,17 +119,20 @@ def test_the_library_can_be_unloaded_a_hundred_times(model, subject, monkeypatch
     )
     assert mapped == (0,) * 101
     assert set(descriptors) == {descriptors[0]}
-    # OpenVINO stays loaded, with its threads. ThreadSanitizer starts one too.
-    settled = slice(5, 15) if subject == "openvino" or SANITIZED else slice(0, 1)
+    # Vendors' libraries stay loaded, with their threads. ThreadSanitizer starts one too.
+    is_vendors = subject in ("openvino", "gpu")
+    settled = slice(5, 15) if is_vendors or SANITIZED else slice(0, 1)
     # A thread is listed for a moment after it has been joined.
     assert min(threads[-10:]) <= max(threads[settled])
     if not SANITIZED:  # There, LeakSanitizer judges.
         assert address_space[-1] - address_space[10] < 4 << 20
-        assert heap[-1] - heap[10] < 90 * (1024 if subject == "openvino" else 128)
+        assert heap[-1] - heap[10] < 90 * (1024 if is_vendors else 128)
 
 
 @pytest.mark.skipif(SANITIZED, reason="sanitizers add constructors and destructors of their own")
-@pytest.mark.parametrize("library", [LIBRARY, EXAMPLE, OPENVINO], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "library", [LIBRARY, EXAMPLE, OPENVINO, gpus.LIBRARY], ids=lambda path: path.name
+)
 def test_no_static_object_has_a_destructor(library):
     """The compiler would register it by calling __cxa_atexit, as only the exit guard may."""
     code = output_of("objdump", "-d", "--no-show-raw-insn", "--section=.text", library)
