@@ -19,6 +19,11 @@ from bench.report import markdown_table
 
 Seconds = dict[str, list[float]]
 
+# In a model of less precision, one value that rounds the other way changes many after it.
+TOLERANCE = 1e-3
+LOOSE_TOLERANCE = 0.3
+LESS_PRECISE = ("8bit", "dynamic", "float16", "qdq", "qoperator")
+
 
 def time_first_passes(recording: Recording, order: list[str], threads: int, rounds: int) -> Seconds:
     """Each engine's seconds in each round, for sessions that have not run before."""
@@ -50,8 +55,8 @@ def against_faster(seconds: Seconds) -> str:
     return f"{min(compare.speed_ratio(seconds[FERRULE], times) for times in peers):.2f}"
 
 
-def measure(workload: str, threads: int, rounds: int) -> list[str]:
-    """The workload's row of the table."""
+def measure(workload: str, threads: int, rounds: int) -> tuple[list[str], bool]:
+    """The workload's row of the table, and whether Ferrule's results are right."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         make = RECORDINGS.get(workload)
@@ -62,10 +67,11 @@ def measure(workload: str, threads: int, rounds: int) -> list[str]:
     warm = compare.time_in_turns(runners, rounds)
     times = [f"{median(warm[e]) * 1e3:.1f} ms" if e in warm else "cannot" for e in MODULES]
     ratios = [against_faster(warm), against_faster(first)]
-    return [workload, str(len(recording.runs)), *times, *ratios, f"{error:.0e}"]
+    is_right = error <= (LOOSE_TOLERANCE if workload.endswith(LESS_PRECISE) else TOLERANCE)
+    return [workload, str(len(recording.runs)), *times, *ratios, f"{error:.0e}"], is_right
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(
         prog="python -m bench.applications",
         description=__doc__,
@@ -74,15 +80,20 @@ def main() -> None:
     arguments = parse(parser, [*RECORDINGS, *COMMANDS])
     versions = ", ".join(f"{engine} {engine_module(engine).__version__}" for engine in MODULES)
     rows = [["Workload", "Runs", *MODULES, "vs faster, warm", "vs faster, first", "Error"]]
+    mismatches = []
     for workload in arguments.workloads:
         print(f"Timing {workload}", file=sys.stderr)
-        rows.append(measure(workload, arguments.threads, arguments.rounds))
+        row, is_right = measure(workload, arguments.threads, arguments.rounds)
+        rows.append(row)
+        if not is_right:
+            mismatches.append(f"- **Mismatch.** {workload} differs from {ONNX_RUNTIME}.")
     print(*markdown_table(rows), "", sep="\n")
     print("- Ratios are of speed: above 1, Ferrule is faster. Times are of a warm pass.")
     print(f"- Error is Ferrule's worst difference from {ONNX_RUNTIME}, over the largest output.")
     print(f"- Threads: {arguments.threads}, paired rounds: {arguments.rounds} (medians).")
-    print(f"- {machine.describe_hardware()}. {versions}.")
+    print(f"- {machine.describe_hardware()}. {versions}.", *mismatches, sep="\n")
+    return 1 if mismatches else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -12,11 +12,12 @@ from PIL import Image
 from bench.programs import read_page
 from bench.recording import Model, Recording, Run, record
 
-CALLS = 12
+# More than the 16 sets of sizes that Ferrule stays bound to, so that each is new in every pass.
+CALLS = 18
 
 # By the order in which rapidocr loads them: the batch, height and width of each call.
 SIZES: dict[str, Callable[[int], tuple[int, int, int]]] = {
-    "detect": lambda call: (1, 32 * (12 + 5 * call % CALLS), 32 * (16 + call)),
+    "detect": lambda call: (1, 32 * (9 + 5 * call % CALLS), 32 * (13 + call)),
     "classify": lambda call: (1 + call % 6, 48, 192 + 16 * (call // 6)),
     "recognise": lambda call: (1 + call % 3, 48, 320 + 41 * (5 * call % CALLS)),
 }

@@ -17,6 +17,7 @@ FLOAT32 = "Ferrule, float32"
 # One value that rounds the other way changes many after it, so engines agree only as far as each
 # agrees with the original. Ferrule may stray this many times as far as ONNX Runtime does.
 MOST_ERROR_RATIO = 2
+MOST_ERROR = 0.4  # However far that is.
 
 CASES = {
     f"{name}-{conversion}": (WORKLOADS[name], conversion)
@@ -34,11 +35,12 @@ def measure(name: str, threads: int, rounds: int) -> tuple[list[str], bool]:
     seconds = compare.time_in_turns(runners, rounds)
 
     original = engines.load(ONNX_RUNTIME, model_path(workload.model), feeds, threads)()
-    own, peer = (compare.relative_error(runners[e](), original) for e in (FERRULE, ONNX_RUNTIME))
+    own, *others = (compare.relative_error(runners[e](), original) for e in (FERRULE, *PEERS))
     ratios = {other: compare.speed_ratio(seconds[FERRULE], seconds[other]) for other in runners}
     row = [name, *(f"{median(times) * 1e3:.2f} ms" for times in seconds.values())]
     row += [f"{min(ratios[engine] for engine in PEERS):.2f}", f"{ratios[FLOAT32]:.2f}"]
-    return [*row, f"{own:.0e} ({peer:.0e})"], own <= MOST_ERROR_RATIO * peer + compare.TOLERANCE
+    allowed = min(MOST_ERROR_RATIO * others[0] + compare.TOLERANCE, MOST_ERROR)
+    return [*row, f"{own:.1e} ({others[0]:.1e}, {others[1]:.1e})"], own <= allowed
 
 
 def main() -> int:
@@ -58,7 +60,7 @@ def main() -> int:
             mismatches.append(f"- **Mismatch.** {name} strays too far from the original.")
     print(*markdown_table(rows), "", sep="\n")
     print("- Ratios are of speed: above 1, Ferrule is faster.")
-    print(f"- Error is from the original, over its largest output; in brackets, {ONNX_RUNTIME}'s.")
+    print("- Error is from the original, over its largest output; in brackets, the two peers'.")
     print(f"- Threads: {arguments.threads}, paired rounds: {arguments.rounds} (medians).")
     print(f"- {machine.describe_hardware()}.", *mismatches, sep="\n")
     return 1 if mismatches else 0

@@ -41,13 +41,17 @@ class Recording:
     runs: list[Run] = field(default_factory=list)
 
     def load(self, engine: str, threads: int) -> Runner:
-        """Loads the models. The runner makes all the runs, and gives each model's last tensors."""
+        """Loads the models. The runner makes all the runs, and gives all their tensors."""
         load = _load_openvino if engine == OPENVINO else partial(_load_session, engine)
         sessions = [load(model.source, model.threads or threads) for model in self.models]
 
         def replay() -> Outputs:
-            last = {run.model: sessions[run.model](run.outputs, run.feeds) for run in self.runs}
-            return [x for results in last.values() for x in results if isinstance(x, np.ndarray)]
+            return [
+                x
+                for run in self.runs
+                for x in sessions[run.model](run.outputs, run.feeds)
+                if isinstance(x, np.ndarray)
+            ]
 
         return replay
 
