@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/format.h"
 #include "cpu/steps/steps.h"
 #include "cpu/waves.h"
@@ -92,6 +93,8 @@ size_t Compiler::slot_to_read(Operand operand, const Node& reader) {
   }
   // From one channels-last rank to another, the way is through the plain layout.
   const Layout from = operand.layout.is_plain() ? layout(operand.value) : kPlain;
+  require(from != operand.layout, "a step reads \"{}\" before any has made it",
+          operand.value->name);
   add(change_layout(simd_, reader, {operand.value, from}, operand.layout));
   return slots_.at(key);
 }

@@ -82,8 +82,10 @@ Step step_for(const Compiler& compiler, const Node& node) {
 }  // namespace
 
 void select_tuned_steps(Compiler& compiler) {
-  // A chain runs where its last node stands, since its residual may be made after its head.
-  std::unordered_map<const Node*, std::pair<Chain, const ChainKernel*>> chains_by_end;
+  // A chain runs where its last node stands, since its residual may be made after its head. One
+  // with siblings has no residual, and runs at its head, since their readers may come any time
+  // after.
+  std::unordered_map<const Node*, std::pair<Chain, const ChainKernel*>> chains_by_place;
   Taken taken;
   Formulas formulas(compiler);
   for (const Node* node : compiler.nodes()) {
@@ -94,11 +96,12 @@ void select_tuned_steps(Compiler& compiler) {
       }
       if (const std::optional<Chain> chain = kernel.begin(compiler, *node, taken)) {
         taken.insert(node);
-        chains_by_end.try_emplace(chain->nodes.back(), *chain, &kernel);
+        const Node* place = chain->siblings.empty() ? chain->nodes.back() : node;
+        chains_by_place.try_emplace(place, *chain, &kernel);
       }
     }
-    if (const auto ending = chains_by_end.extract(node)) {
-      const auto& [chain, kernel] = ending.mapped();
+    if (const auto due = chains_by_place.extract(node)) {
+      const auto& [chain, kernel] = due.mapped();
       for (const Node* link : chain.nodes) {
         formulas.finish_inputs_of(*link);
       }

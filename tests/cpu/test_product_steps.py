@@ -35,6 +35,20 @@ def test_products_of_one_input_share_a_step_unless_they_wait_for_a_residual(rows
         assert [ops for ops, _ in steps] == ["MatMul+Add+Relu+Gemm+MatMul", "Neg", "MatMul+Add"]
 
 
+def test_a_product_may_be_read_before_the_chain_that_shares_its_step_ends():
+    nodes = [
+        node("MatMul", ["x", "a"], ["first"]),
+        node("MatMul", ["x", "b"], ["second"]),
+        node("Softmax", ["second"], ["y"]),
+        node("Relu", ["first"], ["z"]),
+    ]
+    feeds = {"x": noise(3, 8)}
+    model = make_model(nodes, feeds, "yz", {"a": noise(8, 5), "b": noise(8, 6)})
+    results, steps = steps_of(model, feeds)
+    assert_same(results, by_onnx(model, feeds), atol=1e-5)
+    assert [ops for ops, _ in steps] == ["MatMul+Relu+MatMul", "Softmax"]
+
+
 def test_more_products_than_a_step_takes():
     feeds, names = {"x": noise(2, 8)}, [f"y{index}" for index in range(6)]
     nodes = [node("MatMul", ["x", f"w{name}"], [name]) for name in names]
