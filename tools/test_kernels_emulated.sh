@@ -35,4 +35,5 @@ compile tests "tests/unit/kernels/*.cpp" -O1
 compile gtest "$googletest/src/gtest-all.cc $googletest/src/gtest_main.cc"
 
 "$compiler" "$out"/*.o -o "$out/tests"
-qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu "$out/tests" --gtest_brief=1 "$@"
+FERRULE_TEST_ISA=neon-dot qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu "$out/tests" \
+  --gtest_brief=1 "$@"

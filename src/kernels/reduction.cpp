@@ -17,6 +17,14 @@ namespace {
 constexpr int64_t kStripColumns = 64;
 constexpr int64_t kStretchRows = 64;
 
+double wide_sum(const float* values, int64_t stride, int64_t count) {
+  double sum = 0;
+  for (int64_t index = 0; index < count; ++index) {
+    sum += values[index * stride];
+  }
+  return sum;
+}
+
 /// Reduces up to kStripColumns neighbouring columns.
 void reduce_strip(const Primitives& simd, const Reduction& problem, const float* input,
                   int64_t columns, float* output) {
@@ -27,12 +35,17 @@ void reduce_strip(const Primitives& simd, const Reduction& problem, const float*
   std::fill_n(totals.begin(), columns, takes_max ? -INFINITY : 0);
   Checkpoints checkpoints;
   for (int64_t first = 0; first < problem.length; first += stretch) {
-    simd.fold_columns(takes_max, input + first * problem.inner, problem.inner,
-                      std::min(stretch, problem.length - first), columns, parts.data());
+    const float* start = input + first * problem.inner;
+    const int64_t rows = std::min(stretch, problem.length - first);
+    simd.fold_columns(takes_max, start, problem.inner, rows, columns, parts.data());
     for (int64_t column = 0; column < columns; ++column) {
       double& total = totals[column];
       const double part = parts[column];
-      total = !takes_max ? total + part : part > total || std::isnan(part) ? part : total;
+      if (takes_max) {
+        total = part > total || std::isnan(part) ? part : total;
+      } else {  // A stretch may overflow though the mean, or the whole sum, does not.
+        total += std::isfinite(part) ? part : wide_sum(start + column, problem.inner, rows);
+      }
     }
     checkpoints.pass(kStretchRows);
   }

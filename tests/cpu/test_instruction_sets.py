@@ -18,6 +18,7 @@ TUNED_KERNELS = {
     "matrix product",
     "direct convolution",
     "depthwise convolution",
+    "scattered convolution",
     "convolution chain",
     "transposed convolution",
     "Winograd F(2,3)",
@@ -60,7 +61,8 @@ def python_with(instruction_set, *arguments):
 def test_tuned_kernels_match_portable_ones_on_any_number_of_threads(name):
     result = python_with(name, TESTS / "cpu/tuned_cases.py")
     assert result.returncode == 0, result.stderr
-    assert set(json.loads(result.stdout)) >= TUNED_KERNELS
+    unused = {"scattered convolution"} if name == "baseline" else set()  # It needs vectors.
+    assert set(json.loads(result.stdout)) >= TUNED_KERNELS - unused
 
 
 def test_an_unknown_instruction_set_is_an_error_that_lists_the_known_ones():

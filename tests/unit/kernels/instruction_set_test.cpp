@@ -1,5 +1,7 @@
 #include "kernels/kernels.h"
 
+#include <cstdlib>
+
 #include "base/error.h"
 #include "harness.h"
 
@@ -8,6 +10,10 @@ namespace {
 
 TEST(InstructionSets, AreFoundByNameInAnyLetterCase) {
   ASSERT_FALSE(available_kernels().empty());
+  // Under emulation it is known which set must be among them.
+  if (const char* wanted = std::getenv("FERRULE_TEST_ISA")) {  // NOLINT(concurrency-mt-unsafe)
+    EXPECT_EQ(kernels_named(wanted).name, wanted);
+  }
   for (const Kernels& kernels : available_kernels()) {
     std::string name(kernels.name);
     EXPECT_EQ(&kernels_named(name), &kernels);

@@ -15,6 +15,7 @@ TEST(Softmax, MatchesTheDefinitionOnRandomRows) {
     const int64_t columns = dice.size(70, 1200);
     const Fenced input(dice.floats(rows * columns, dice.one_in(2) ? 4 : 300));
     std::vector<double> expected;
+    std::vector<double> logarithms;
     for (int64_t row = 0; row < rows; ++row) {
       const std::span values(input.data() + row * columns, columns);
       double sum = 0;
@@ -23,8 +24,14 @@ TEST(Softmax, MatchesTheDefinitionOnRandomRows) {
       }
       for (const double value : values) {
         expected.push_back(std::exp(value) / sum);
+        logarithms.push_back(value - std::log(sum));
       }
     }
+    expect_everywhere(input.values(), logarithms, 1e-6,
+                      [&](const Kernels& kernels, Team& team, float* output) {
+                        const float* source = trial % 2 == 0 ? input.data() : output;
+                        log_softmax(kernels, team, source, rows, columns, output);
+                      });
     expect_everywhere(input.values(), expected, 5e-7,
                       [&](const Kernels& kernels, Team& team, float* output) {
                         const float* source = trial % 2 == 0 ? input.data() : output;

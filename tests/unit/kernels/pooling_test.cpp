@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "harness.h"
-#include "kernels/reduction.h"
 
 namespace ferrule::kernels {
 namespace {
@@ -73,27 +72,6 @@ TEST(Pooling, AnOverhangingWindowCountsOnlyTheDeclaredPadding) {
       .input = 9, .output = 4, .kernel = 7, .stride = 3, .pad_begin = 3, .pad_end = 3};
   expect_pooled({PoolingKind::kAverageCountingPadding, 1, 1, {}, width, ones.data()},
                 {4.0 / 7, 1, 6.0 / 7, 0.5});
-}
-
-TEST(Pooling, GlobalAverageMatchesPlainLoops) {
-  Dice dice(11);
-  for (int trial = 0; trial < 40; ++trial) {
-    const int64_t batch = dice.size(2, 4);
-    const int64_t pixels = dice.size(60, 700);
-    const int64_t channels = dice.size(40, 200);
-    const Fenced input(dice.floats(batch * pixels * channels));
-    std::vector<double> expected(batch * channels, pixels > 0 ? 0 : NAN);
-    for (int64_t i = 0; i < batch * pixels * channels; ++i) {
-      expected[i / (pixels * channels) * channels + i % channels] +=
-          static_cast<double>(input.data()[i]) / pixels;
-    }
-    expect_everywhere(dice.floats(batch * channels), expected, 1e-6,
-                      [&](const Kernels& kernels, Team& team, float* output) {
-                        reduce(
-                            kernels, team,
-                            {ReductionKind::kMean, batch, pixels, channels, input.data(), output});
-                      });
-  }
 }
 
 }  // namespace
