@@ -53,6 +53,10 @@ struct Banding {
     }
     const int64_t most_parts = std::max<int64_t>(height / kFewestPartRows, 1);
     parts = threads == 1 ? 1 : ceil_div(threads * (most_parts >= 4 * threads ? 2 : 1), last.batch);
+    // Three images on two threads would leave one idle for half of the time.
+    while (8 * round_up(last.batch * parts, threads) > 9 * last.batch * parts) {
+      ++parts;
+    }
     const int64_t fewest_pixels = weights > 2 * kBandFloats ? kMostRows / 2 : kFewestBandPixels;
     if (parts <= most_parts && height * last.width.output / parts >= fewest_pixels) {
       const int64_t rows =
