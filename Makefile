@@ -23,7 +23,7 @@ VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
 JOBS=$(JOBS)  how many compilers run at once
 SUITE=NAME  has `make bench` time applications, precisions, calls, guest, offload, generation or gpu
 UNITY=OFF  compiles file by file: slower from cold, quicker after an edit
-NODE_SUITE=ON  has `make test-cuda` run the ONNX node tests too
+NODE_SUITE=ON  has `make test-cuda` run all the ONNX node tests
 WERROR=ON  makes compiler warnings errors
 endef
 
@@ -87,7 +87,7 @@ test-cuda: on_emulator := FERRULE_TEST_GPU=cuda \
 test-cuda: setup-cuda build
 	$(on_emulator) ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		$(built_python) -m pytest tests/gpu $(if $(NODE_SUITE),,--ignore tests/gpu/test_gpu_node_suite.py)
+		$(built_python) -m pytest tests/gpu $(if $(NODE_SUITE),,-k "not node_suite or each_operator")
 	$(on_emulator) $(built_python) -m pytest tests/lifetime -k "gpu or cuda"
 	$(python) tools/compile_cuda.py "$(BUILD)"
 

@@ -25,21 +25,32 @@ from bench.gpu.networks import NETWORKS, Network, OnnxLayers, TorchLayers
 from bench.report import markdown_table
 
 Options = dict[str, Any]
+PROVIDERS = ("cuda", "webgpu")
 TOLERANCES = {"f32": 1e-3, "f16": 3e-2}
 
 
 def usable_providers(options: Options) -> list[str]:
-    report = engine_module(FERRULE).describe_providers([(n, options) for n in ("cuda", "webgpu")])
+    report = engine_module(FERRULE).describe_providers([(n, options) for n in PROVIDERS])
     print(report)
     return [entry["name"] for entry in report["providers"] if not entry["problem"]]
+
+
+def can_test() -> bool:
+    return all(map(importlib.util.find_spec, ("pytest", "onnxruntime", "tokenizers")))
+
+
+def left_out(providers: list[str], checks: bool) -> list[str]:
+    gaps = [f"{name}, which is unusable here" for name in PROVIDERS if name not in providers]
+    if not checks:
+        return [*gaps, "the conformance kit and the tests"]
+    return gaps if can_test() else [*gaps, "the tests, which need requirements/dev.txt"]
 
 
 def passes_checks(provider: str, options: Options, build: Path) -> bool:
     """The conformance kit, and then the tests if they can run."""
     report = engine_module(FERRULE).check_provider(provider, options)
     print(report, flush=True)
-    if not all(map(importlib.util.find_spec, ("pytest", "onnxruntime", "tokenizers"))):
-        print("The tests are left out: they need the packages of requirements/dev.txt.")
+    if not can_test():
         return bool(report.passed)
     settings = {"FERRULE_TEST_GPU": provider, "FERRULE_BUILD": str(build.resolve())}
     settings["PYTHONPATH"] = str(build.resolve() / "python")
@@ -122,6 +133,8 @@ def main() -> int:
         failed += [provider] * (subprocess.run([*command, *flags]).returncode != 0)
     failed += [f"{row[1]} on {row[0]}" for row in rows if row[-1] == "NO"]
     print(f"Failed: {'; '.join(failed)}" if failed else "Nothing failed.")
+    if gaps := left_out(providers, not arguments.no_checks):
+        print(f"Not checked: {'; '.join(gaps)}.")
     return 1 if failed else 0
 
 

@@ -8,7 +8,7 @@ from testing_provider import BUILD
 
 COUNTS = ["compiles", "allocations", "preparations", "launches", "library_products"]
 COUNTS += ["bytes_up", "bytes_down", "live_buffers"]
-MISHAPS = [None, "out_of_memory", "loss"]
+MISHAPS = [None, "out_of_memory", "loss", "spoiled_capture"]
 
 if gpus.NAME == "webgpu":
     _LIBRARY = ctypes.CDLL(str(BUILD / "testing/libwebgpu_spy.so"), ctypes.RTLD_GLOBAL)

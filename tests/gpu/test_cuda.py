@@ -7,12 +7,15 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
+from decoder_driver import Decoder
 from gpus import gpu
 from harness import make_model
 from offloading import offloaded
 from onnx.helper import make_node
-from stand_in import counted
+from stand_in import counted, mishap
+from test_decoder import some_tokens
 from testing_provider import BUILD
+from tiny_models import TinyLlama
 
 WEIGHTS = np.arange(12, dtype=np.float32).reshape(4, 3)
 FEEDS = {"x": np.arange(24, dtype=np.float32).reshape(6, 4)}
@@ -31,6 +34,18 @@ def test_products_of_many_rows_go_to_cublas():
     (y,), cost = counted(lambda: session.run(None, FEEDS))
     np.testing.assert_array_equal(y, FEEDS["x"] @ WEIGHTS)
     assert (cost["library_products"], cost["launches"]) == (1, 0)
+
+
+def test_steps_whose_capture_was_spoiled_are_launched_one_by_one(tmp_path):
+    model, prompt = TinyLlama(), some_tokens(5)
+    state = Decoder(model.save(tmp_path, "genai"), [gpu(strict=1)]).start().append(prompt)
+    tokens = [int(state.best()[0][0, 0])]
+    with mishap("spoiled_capture"):
+        for _ in range(3):
+            best, cost = counted(lambda: state.append(tokens[-1:]).best())
+            tokens.append(int(best[0][0, 0]))
+    assert cost["launches"] > 2
+    assert tokens == model.greedy(prompt, 4)
 
 
 def test_without_a_driver_it_says_so_and_the_others_work(tmp_path):

@@ -210,6 +210,44 @@ def test_an_empty_tensor_is_never_read():
     check(nodes, {"a": noise(0, 3), "b": noise(2, 3)}, outputs=["joined", "total"])
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_an_empty_value_pads_with_zeros(dtype):
+    feeds = {"x": np.ones(2, dtype), "value": np.ones(0, dtype)}
+    expected = [np.array([0, 1, 1, 0], dtype)]
+    check([node("Pad", "x pads value")], feeds, expected, constants={"pads": [1, 1]})
+
+
+def test_a_border_cannot_repeat_an_empty_axis():
+    nodes = [node("Pad", "x pads", mode="edge")]
+    session = check(nodes, {"x": noise(2)}, constants={"pads": [1, 1]})
+    with pytest.raises(errors.InvalidArgument, match="nothing is left of axis 0"):
+        session.run(None, {"x": noise(0)})
+
+
+def test_whole_quotients_are_exact():
+    a, b = np.arange(-500, 500, dtype="f")[:, None], np.arange(1, 200, dtype="f")
+    check([node("Div", "a b", "q"), node("Floor", "q")], {"a": a, "b": b}, [a // b], rtol=0, atol=0)
+
+
+def test_a_sort_is_left_to_the_cpu():
+    nodes, feeds = [node("TopK", "x all", "y places")], {"x": noise(2000)}
+    session = offloaded(make_model(nodes, feeds, constants={"all": [2000]}), gpu())
+    assert "has no sort" in session.explain()["reasons"][0]["reason"]
+
+
+def test_a_float16_model_is_computed_in_float32():
+    nodes = [
+        node("Mul", "x x", "huge"),
+        node("Softmax", "x", "soft"),
+        node("Add", "huge soft", "z"),
+    ]
+    nodes += [node("MatMul", "z w", "y"), node("MatMul", "z w", "again")]
+    feeds = {"x": np.full((6, 4), 300, np.float16)}
+    constants = {"w": np.full((4, 3), 2**-10, np.float16)}
+    expected = [np.full((6, 3), 4 * 300**2 / 2**10, np.float16)] * 2
+    check(nodes, feeds, expected, constants=constants, outputs=["y", "again"], rtol=1e-3)
+
+
 def test_weights_are_kept_in_float16_on_request():
     weights, feeds = noise(40, 9), {"x": noise(6, 40, dtype=np.float16).astype("f")}
     expected = feeds["x"] @ weights.astype(np.float16).astype("f")

@@ -2,6 +2,8 @@
 
 import copy
 import functools
+import re
+from pathlib import Path
 
 import pytest
 from gpus import NAME, gpu
@@ -27,20 +29,41 @@ def test_node(loadable, name, capfd):
     assert "fall back" not in capfd.readouterr().err
 
 
+def with_constants(case):
+    """The same, with every input but the first as a constant."""
+    model, ((inputs, expected), *_), rtol, atol = case
+    fixed = copy.deepcopy(model)
+    for value in reversed(inputs[1:]):
+        fixed.graph.initializer.append(numpy_helper.from_array(value, fixed.graph.input.pop().name))
+    return fixed, [(inputs[:1], expected)], rtol, atol
+
+
+def is_claimed_and_right(name, case):
+    session = offloaded(case[0], gpu())
+    check_case(name, case, functools.partial(session.run, None))
+    return bool(session.explain()["partitions"])
+
+
 def test_reductions_with_their_axes_as_constants(loadable):
     """The suite gives the axes as inputs, which the GPU declines."""
-    claimed = 0
-    for name, (model, data_sets, rtol, atol) in loadable.items():
-        ((inputs, expected), *_) = data_sets
-        if matches(name, ["test_reduce_*", "test_cumsum_*"]) and len(inputs) == 2:
-            fixed = copy.deepcopy(model)
-            axes = fixed.graph.input.pop()
-            fixed.graph.initializer.append(numpy_helper.from_array(inputs[1], axes.name))
-            session = offloaded(fixed, gpu())
-            case = (fixed, [(inputs[:1], expected)], rtol, atol)
-            check_case(name, case, functools.partial(session.run, None))
-            claimed += bool(session.explain()["partitions"])
-    assert claimed >= 100
+    names = [name for name in loadable if matches(name, ["test_reduce_*", "test_cumsum_*"])]
+    names = [name for name in names if len(loadable[name][0].graph.input) == 2]
+    assert sum(is_claimed_and_right(name, with_constants(loadable[name])) for name in names) >= 100
+
+
+def test_one_case_of_each_operator_in_the_tables(loadable):
+    """For where the whole suite is too slow. Ferrule's own operators have other tests."""
+    sources = Path(__file__).parents[2].glob("providers/gpu/common/kernels/*.cpp")
+    row = re.compile(r'^ +\{"([A-Z]\w+)",', re.MULTILINE)
+    waiting = {op for path in sources for op in row.findall(path.read_text())}
+    assert len(waiting) > 100
+    for name, case in loadable.items():
+        (first, *others) = case[0].graph.node
+        if first.op_type in waiting and not others:
+            needs_axes = matches(name, ["test_reduce_*", "test_cumsum_*", "test_*squeeze*"])
+            if is_claimed_and_right(name, with_constants(case) if needs_axes else case):
+                waiting.remove(first.op_type)
+    assert not waiting
 
 
 def test_it_claims_the_whole_of_many(loadable):

@@ -172,8 +172,16 @@ class CudaDriver final : public Driver {
 
   std::unique_ptr<Recording> record(std::vector<Command> commands, bool repeats) override {
     auto launches = std::make_unique<Launches>(context_, std::move(commands));
-    if (repeats) {
-      return std::make_unique<Graph>(context_, *launches);
+    try {
+      if (repeats) {
+        return std::make_unique<Graph>(context_, *launches);
+      }
+    } catch (const Failure& failure) {
+      // A thread that waits for the whole device, as PyTorch may, spoils a capture. Any other cause
+      // shows again when the commands are launched one by one.
+      if (failure.code() != FERRULE_FAILED) {
+        throw;
+      }
     }
     return launches;
   }

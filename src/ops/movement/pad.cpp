@@ -31,9 +31,6 @@ class Padder {
       const int64_t added = std::max<int64_t>(before[axis], 0);
       box_.push_back(std::min(input.shape()[axis] - skipped, shape[axis] - added));
       if (box_.back() <= 0) {
-        require(border_ == Border::kConstant,
-                "nothing is left of axis {} of shape {} to make a border from", axis,
-                input.shape());
         return fill_all(team_, value_, output_);
       }
       from.offset += skipped * from.strides[axis];
@@ -112,6 +109,10 @@ class Pad final : public Operator {
       Dim& size = shape[axes[index]];
       size = pads ? size + (*pads)[index] + (*pads)[index + axes.size()] : Dim::unknown();
     }
+    const Dim count = product(shape);
+    if (border_ != Border::kConstant && pads && count.is_known() && count.value() > 0) {
+      check_remainder(node.shape(0), axes, *pads);
+    }
     node.output(0).shape = std::move(shape);
   }
 
@@ -129,6 +130,18 @@ class Pad final : public Operator {
   }
 
  private:
+  /// Negative pads crop, and a border that repeats the input needs some of it.
+  static void check_remainder(const Dims& input, const Shape& axes, const Dims& pads) {
+    for (size_t index = 0; index < axes.size(); ++index) {
+      Dim left = input[axes[index]];
+      for (const Dim& pad : {pads[index], pads[index + axes.size()]}) {
+        left = pad.is_known() && pad.value() < 0 ? left + pad : left;
+      }
+      require(!left.is_known() || left.value() > 0,
+              "nothing is left of axis {} of shape {} to make a border from", axes[index], input);
+    }
+  }
+
   /// Some exporters leave the value out by giving an empty tensor.
   static void check_value(const InferContext& node) {
     if (!node.has_input(2)) {

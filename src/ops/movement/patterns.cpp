@@ -21,6 +21,11 @@ class Trilu final : public Operator {
   void infer(InferContext& node) const override {
     node.require_element(1, kIndices);
     require(node.shape(0).size() >= 2, "needs a matrix, got shape {}", node.shape(0));
+    if (node.has_input(1) && node.input(1).shape) {
+      const Dim count = product(node.shape(1));
+      require(!count.is_known() || count.value() == 1, "expected one diagonal, got shape {}",
+              node.shape(1));
+    }
     node.output(0).shape = node.shape(0);
   }
 

@@ -172,6 +172,10 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   *graph = std::exchange(stream->capture, nullptr);
+  if (is_due(Mishap::kSpoiledCapture)) {
+    delete std::exchange(*graph, nullptr);
+    return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  }
   return state_of_context();
 }
 

@@ -20,9 +20,9 @@ enum class Count {
 
 void add(Count count, int64_t amount = 1);
 
-enum class Mishap { kNone, kOutOfMemory, kLoss };
+enum class Mishap { kNone, kOutOfMemory, kLoss, kSpoiledCapture };
 
-/// Memory is short until the test says otherwise, and a loss happens once.
+/// A loss happens once, and the others until the test says otherwise.
 bool is_due(Mishap mishap);
 
 }  // namespace stand_in

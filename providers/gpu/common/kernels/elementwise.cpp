@@ -172,9 +172,18 @@ void lower_is_infinite(const Node& node) {
   });
 }
 
+/// WGSL's quotient may be 2.5 units off in the last place, and exporters write integer division as
+/// a Div and a Floor. So a whole quotient of whole numbers is made exact.
+Expr divided(Expr a, Expr b) {
+  constexpr double kMostExact = 1 << 24;
+  const Expr quotient = a / b;
+  const Expr whole = round(quotient);
+  return choose(whole * b == a && b == round(b) && abs(a) < kMostExact, whole, quotient);
+}
+
 void lower_divide(const Node& node) {
   if (node.input(0).type() == Type::kF32) {
-    return map(node, Takes::kFloats, [](Expr a, Expr b) { return a / b; });
+    return map(node, Takes::kFloats, [](Expr a, Expr b) { return divided(a, b); });
   }
   decline_unless(node.element() != FERRULE_INT64, "it does not divide 64-bit integers");
   const Fault fault = node.fault("an integer is divided by zero");

@@ -9,6 +9,14 @@
 namespace ferrule::gpu {
 namespace {
 
+/// The library takes factors of one format, and only a user who asked for float16 expects the left
+/// one to be rounded to it.
+bool suits_library(const Target& target, const Operand& left, const Operand& right) {
+  return target.has_library_products && left.memory() != nullptr && right.memory() != nullptr &&
+         (target.narrows_weights || left.memory()->format == right.memory()->format ||
+          right.memory()->format == FERRULE_FLOAT32);
+}
+
 /// Has the driver's library multiply two stored matrices, and then applies the epilogue.
 void multiply_in_library(Planner& planner, const Product& product, const Operand& left,
                          const Memory& right, const Shape& shape, const Sink& sink) {
@@ -51,8 +59,7 @@ Operand times_matrix(Planner& planner, const Operand& left, const Operand& right
     const Product product{1,     count_of(lines),   columns,
                           depth, {load_left, true}, {load_right, is_right_transposed},
                           write};
-    if (planner.target().has_library_products && left.memory() != nullptr &&
-        right.memory() != nullptr && depth.known() > 0) {
+    if (suits_library(planner.target(), left, right) && depth.known() > 0) {
       multiply_rows(planner, product, has_few_rows(product));
       multiply_in_library(planner, product, left, *right.memory(), shape, sink);
     } else {

@@ -214,7 +214,10 @@ void lower_pad(const Node& node) {
       }
     }
     const auto inside = [&] { return x.at(from); };
-    return when(is_inside, inside, filler ? filler->at_flat(0) : convert(x.type(), 0));
+    const Expr zero = convert(x.type(), 0);  // An empty filler stands for it too.
+    const auto given_filler = [&] { return filler->at_flat(0); };
+    return when(is_inside, inside,
+                filler ? when(Expr(filler->count()) > 0, given_filler, zero) : zero);
   });
 }
 

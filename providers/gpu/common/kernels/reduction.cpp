@@ -199,6 +199,8 @@ void lower_top_k(const Node& node) {
   const Operand positions = node.stored_output(1);
   const Rows rows = Rows::along(x.shape(), axis);
   const Rows results = Rows::along(values.shape(), axis);
+  constexpr int64_t kMostResults = 1024;
+  decline_unless(results.length().known() <= kMostResults, "it selects too many, and has no sort");
   node.planner().store(x);
   for_each_row(node.planner(), rows, [&](const Crew& crew) {
     const Row row{crew, x, rows.length()};
