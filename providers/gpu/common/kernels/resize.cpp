@@ -74,7 +74,7 @@ void lower_resize(const Node& node) {
   for (int entry = 0; entry < (listed.empty() ? x.rank() : std::ssize(listed)); ++entry) {
     const int axis = resolve_axis(listed.empty() ? entry : listed[entry], x.rank());
     const Size input = x.shape()[axis];
-    const Size output = shape[axis];
+    const Size& output = shape[axis];
     if (fixed_scales &&
         (fixed_scales->empty() ? is_same(input, output) : fixed_scales->at(entry) == 1)) {
       continue;
