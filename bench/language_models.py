@@ -19,6 +19,8 @@ from bench.models import cached
 
 GPT2 = "openai-community/gpt2"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FLAN_T5 = "google/flan-t5-small"
+BART = "facebook/bart-large-cnn"
 
 # Optimum's exporter needs an older `transformers`, so these go ahead of the installed packages.
 OPTIMUM = (
@@ -50,10 +52,10 @@ def install(packages: Sequence[str], folder: Path) -> None:
     _python("pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder, *packages)
 
 
-def _with_optimum(repository: str, folder: Path) -> None:
+def _with_optimum(repository: str, task: str, folder: Path) -> None:
     _python(
         "optimum.exporters.onnx",
-        *("--model", checkpoint_path(repository), "--task", "text-generation-with-past", folder),
+        *("--model", checkpoint_path(repository), "--task", f"{task}-with-past", folder),
         PYTHONPATH=str(cached("optimum", partial(install, OPTIMUM))),
     )
 
@@ -74,9 +76,11 @@ def _with_genai(precision: str, folder: Path) -> None:
 EXPORTS: dict[str, Callable[[Path], None]] = {
     "smollm2-genai-int4": partial(_with_genai, "int4"),
     "smollm2-genai-fp32": partial(_with_genai, "fp32"),
-    "smollm2-optimum": partial(_with_optimum, SMOLLM2),
-    "gpt2-optimum": partial(_with_optimum, GPT2),
+    "smollm2-optimum": partial(_with_optimum, SMOLLM2, "text-generation"),
+    "gpt2-optimum": partial(_with_optimum, GPT2, "text-generation"),
     "smollm2-genai-int8": partial(_with_genai, "int8"),
+    "flan-t5-optimum": partial(_with_optimum, FLAN_T5, "text2text-generation"),
+    "bart-optimum": partial(_with_optimum, BART, "text2text-generation"),
 }
 
 if __name__ == "__main__":

@@ -38,8 +38,9 @@ FERRULE_API ferrule_status* ferrule_language_model_create(
     ferrule_language_model** model);
 FERRULE_API void ferrule_language_model_release(ferrule_language_model* model);
 
-/** {"type", "vocabulary", "context_length", "begin_token", "pad_token", "end_tokens", "folder",
- *  "variant", "variant_reason", "files", "device", "in_place", "why_not_in_place"}
+/** {"type", "vocabulary", "context_length", "has_encoder", "begin_token", "pad_token",
+ * "end_tokens", "folder", "variant", "variant_reason", "files", "device", "in_place",
+ * "why_not_in_place"}
  *
  * `folder` is the one that holds its tokenizer. A token that the model does not name is null. */
 FERRULE_API const char* ferrule_language_model_json(const ferrule_language_model* model);
@@ -96,7 +97,8 @@ FERRULE_API void ferrule_generator_release(ferrule_generator* generator);
 
 /** Begins anew, with prompts of any lengths, or with none until ferrule_generator_append. The model
  * does not read again what a prompt has in common with an earlier sequence, so a conversation can
- * be given whole at each turn. `search` may be NULL for the model's own. */
+ * be given whole at each turn. `search` may be NULL for the model's own. If the model has an
+ * encoder, the prompts go to that, and each sequence begins as the decoder's start token. */
 FERRULE_API ferrule_status* ferrule_generator_start(ferrule_generator* generator,
                                                     const ferrule_search* search,
                                                     const ferrule_tokens* prompts, size_t count);

@@ -43,6 +43,8 @@ def log_softmax(logits):
 
 
 def penalised(scores, tokens, new, ends, repetition_penalty=1, no_repeat_ngram_size=0, **least):
+    if len(tokens) == 1 and "forced_bos_token_id" in least:
+        return np.where(np.arange(len(scores)) == least["forced_bos_token_id"], 0, -np.inf)
     scores = scores.astype(float)
     for token in set(tokens):
         scores[token] *= repetition_penalty if scores[token] < 0 else 1 / repetition_penalty

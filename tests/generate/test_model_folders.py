@@ -184,7 +184,7 @@ def set_config(**changes):
         (lambda folder: (folder / "config.json").unlink(), "neither a config.json nor a genai"),
         (lambda folder: (folder / "config.json").write_text("{"), "config.json: "),
         (set_config(n_positions="many"), "config.json: .*n_positions"),
-        (set_config(is_encoder_decoder=True), "encoder-decoder"),
+        (set_config(is_encoder_decoder=True), "encoder-decoder model, but has no encoder_model"),
         (add_input, 'model.onnx": it has an input "pixels"'),
     ],
 )

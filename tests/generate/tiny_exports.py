@@ -328,8 +328,12 @@ def export(model, style, **quirks):
         later.input("input_ids", TensorProto.INT64, ["batch_size", 1])
         return {"decoder_model": first.as_model(), "decoder_with_past_model": later.as_model()}
     assert style == "merged"
-    whole = Graph(model, **quirks)
-    whole.inputs = later.inputs
+    return {"decoder_model_merged": merged(first, later, **quirks)}
+
+
+def merged(first, later, **quirks):
+    whole = Graph(later.model, **quirks)
+    whole.inputs = first.inputs | later.inputs
     results = whole.If(
         whole.input("use_cache_branch", TensorProto.BOOL, [1]),
         then_branch=later.as_branch(),
@@ -338,4 +342,4 @@ def export(model, style, **quirks):
     )
     for result, (name, (_, shape)) in zip(results, later.outputs.items(), strict=True):
         whole.output(name, result, shape)
-    return {"decoder_model_merged": whole.as_model()}
+    return whole.as_model()

@@ -80,6 +80,9 @@ class TinyModel:
             results.append(softmax(scores) @ value[:, shared])
         return np.concatenate(results, -1)
 
+    def export(self, style, **quirks):
+        return export(self, style, **quirks)
+
     def save(self, folder, style="optimum", *, subfolder="", suffix="", generation=None, **quirks):
         """Writes a folder and returns it. The styles and quirks are those of tiny_exports.py.
 
@@ -87,7 +90,7 @@ class TinyModel:
         """
         folder = Path(folder)
         (folder / subfolder).mkdir(parents=True, exist_ok=True)
-        for stem, model in export(self, style, **quirks).items():
+        for stem, model in self.export(style, **quirks).items():
             onnx.save(model, folder / subfolder / f"{stem}{suffix}.onnx")
         tokens = {"bos_token_id": 1, "eos_token_id": self.end_token}
         if style == "genai":

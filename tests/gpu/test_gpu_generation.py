@@ -7,6 +7,7 @@ from gpus import NAME, gpu
 from speaking import encode, save_speaking
 from test_decoder import assert_follows, some_tokens
 from tiny_models import TinyGpt2, TinyLlama
+from tiny_translator import TinyTranslator
 
 EXPORTS = [(TinyLlama(), "optimum"), (TinyLlama(), "genai"), (TinyGpt2(), "merged")]
 PROMPT = "Once upon a time"
@@ -32,6 +33,14 @@ def test_unequal_prompts_are_read_and_forked_in_place(saved):
 @pytest.mark.parametrize("search", [{}, {"num_beams": 3}], ids=["greedy", "beams"])
 def test_searches_give_the_tokens_of_the_cpu(saved, search):
     assert_same_tokens(saved[1], search)
+
+
+@pytest.mark.parametrize("style", TinyTranslator.styles)
+def test_an_encoder_decoder_gives_the_tokens_of_the_cpu(style, tmp_path):
+    folder = save_speaking(TinyTranslator(), tmp_path, style)
+    assert genai.Model(folder, providers=[gpu(strict=1)]).info["device"] == NAME
+    for search in ({}, {"num_beams": 3}):
+        assert_same_tokens(folder, search)
 
 
 def test_weights_that_are_quantised_at_load_stay_so(tmp_path):

@@ -60,6 +60,7 @@ class Generator:
         self._generator.start(params._search, [])
         self._batch_size = int(params._others["batch_size"])
         self._has_beams = params.get_search_options()["num_beams"] > 1
+        self._has_encoder: bool = model.info["has_encoder"]
         tokens = model.info["pad_token"], *model.info["end_tokens"], 0
         self._pad: int = next(token for token in tokens if token is not None)
         self._pads: list[int] = []  # How many followed each prompt, as it was given.
@@ -80,8 +81,10 @@ class Generator:
         rows = self._rows(tokens)
         kept = [self._without_padding(row) for row in rows] if len(rows) > 1 else rows
         with self._used() as generator:
+            is_source = self._has_encoder and generator.result_count() == 0
             generator.append(kept)
-            self._pads = [len(row) - len(short) for row, short in zip(rows, kept, strict=True)]
+            pads = [len(row) - len(short) for row, short in zip(rows, kept, strict=True)]
+            self._pads = [] if is_source else pads
             self._ended = set()
             generator.read(self._control)
             self._run_width, self._has_stepped = max(map(len, rows)), False
@@ -172,6 +175,8 @@ class Generator:
         """
         if name != "logits":
             raise RuntimeError(f'only "logits" can be read, not "{name}"')
+        if self._has_encoder:
+            raise RuntimeError("of an encoder-decoder model, only get_logits() gives logits")
         with self._used() as generator:
             if self._run_width == 1 and not self._has_stepped:
                 return self.get_logits()

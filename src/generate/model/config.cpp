@@ -36,6 +36,7 @@ void read_token(const Spec& value, std::optional<int32_t>& token) {
 void read_special_ids(const Spec& object, DecoderSettings& settings) {
   read_token(object["bos_token_id"], settings.begin_token);
   read_token(object["pad_token_id"], settings.pad_token);
+  read_token(object["decoder_start_token_id"], settings.start_token);
   if (const Spec end = object["eos_token_id"]; end.is_array()) {
     settings.end_tokens.clear();
     end.for_each_item([&](const Spec& token) { settings.end_tokens.push_back(token.index()); });
@@ -117,9 +118,9 @@ void translate_genai_top_p(DecoderSettings& settings) {
 void read_architecture(const Spec& file, DecoderConfig& config) {
   DecoderSettings& settings = config.settings;
   settings.type = file["model_type"].string("");
-  if (file["is_encoder_decoder"].flag(false)) {
-    refuse("this is an encoder-decoder model. Only decoders are implemented");
-  }
+  settings.has_encoder = file["is_encoder_decoder"].flag(false);
+  // T5 has no such key: its positions are relative, and its n_positions is only a habit.
+  read_size(file, {"max_position_embeddings"}, settings.longest_source);
   int64_t width = 0;
   for (const Spec& part : {file, file["text_config"]}) {
     read_special_ids(part, settings);
@@ -127,9 +128,11 @@ void read_architecture(const Spec& file, DecoderConfig& config) {
     read_size(part, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length"},
               settings.context_length);
     read_size(part, {"hidden_size", "n_embd", "d_model"}, width);
-    read_size(part, {"num_attention_heads", "n_head", "num_heads", "n_heads"}, config.heads);
+    read_size(part,
+              {"decoder_attention_heads", "num_attention_heads", "n_head", "num_heads", "n_heads"},
+              config.heads);
     read_size(part, {"num_key_value_heads", "num_kv_heads"}, config.cache_heads);
-    read_size(part, {"head_dim"}, config.head_size);
+    read_size(part, {"head_dim", "d_kv"}, config.head_size);
   }
   if (config.head_size == 0 && config.heads > 0) {
     config.head_size = width / config.heads;
@@ -142,7 +145,7 @@ void read_genai_config(const Spec& file, DecoderConfig& config) {
   const Spec decoder = model["decoder"];
   for (const Spec& part : {model["encoder"], model["embedding"], decoder["pipeline"]}) {
     if (!part.is_null()) {
-      refuse("the model has several graphs. Only a decoder of one graph is implemented");
+      refuse("the model has several graphs. With a genai_config.json, only one is implemented");
     }
   }
   settings.type = model["type"].string(settings.type);
@@ -216,6 +219,14 @@ DecoderConfig read_decoder_config(const std::string& folder, std::span<const std
   }
   if (has_genai) {
     translate_genai_top_p(settings);
+  }
+  if (settings.has_encoder && !settings.start_token) {
+    settings.start_token = settings.begin_token;
+    if (!settings.start_token) {
+      fail(ErrorCode::kInvalidFile,
+           "\"{}\" is an encoder-decoder model, but its settings have no decoder_start_token_id",
+           folder);
+    }
   }
   settings.context_length = settings.context_length > 0 ? settings.context_length : kDefaultContext;
   config.cache_heads = config.cache_heads > 0 ? config.cache_heads : config.heads;

@@ -51,7 +51,8 @@ struct Adaptation {
   void operator()(Model& model, Team& team) const {
     const DecoderSignature signature(model, config);
     if (signature.caches.empty() && !has_prompt_graph) {
-      refuse("it takes no past. Export it for the task text-generation-with-past");
+      refuse("it takes no past. Export it for the task {}-generation-with-past",
+             config.settings.has_encoder ? "text2text" : "text");
     }
     // Ahead of the rewrite, which would make float copies of tied and of float16 weights.
     if (weight_bits != 0 && !quantize_weights(model.graph, weight_bits, team)) {
@@ -135,9 +136,33 @@ class DecoderLoader {
     return inner.empty() ? local_.root : text("{}/{}", local_.root, inner);
   }
 
+  /// Null for a model that has none.
+  std::unique_ptr<const Encoder> load_encoder() {
+    if (!parts_.config.settings.has_encoder) {
+      return nullptr;
+    }
+    if (local_.variant.encoder.empty()) {
+      fail(ErrorCode::kNotFound,
+           "\"{}\" is an encoder-decoder model, but has no encoder_model.onnx beside \"{}\"",
+           folder(), local_.variant.graphs.front());
+    }
+    SessionOptions options = session_options_;
+    if (const int bits = options_.weight_bits; bits != 0) {
+      options.adapt = [bits](Model& model, Team& team) {
+        quantize_weights(model.graph, bits, team);
+      };
+    }
+    report_.files.push_back(local_.variant.encoder);
+    const Source source{.path = text("{}/{}", local_.root, local_.variant.encoder)};
+    return std::make_unique<Encoder>(
+        std::make_unique<Session>(environment_, source, std::move(options)));
+  }
+
   EngineParts load() {
     std::string& why = report_.why_not_in_place;
-    why = options_.in_place ? obstacle_in(lineup_) : "that was not asked for";
+    why = !options_.in_place                   ? "that was not asked for"
+          : parts_.config.settings.has_encoder ? "an encoder-decoder model runs as it was exported"
+                                               : obstacle_in(lineup_);
     if (why.empty()) {
       why = load_in_place();
     }
@@ -146,11 +171,11 @@ class DecoderLoader {
     if (parts_.session == nullptr) {
       parts_.session = load_graph(graphs.back(), false);
     }
-    report_.files = {graphs.back()};
     if (!report_.in_place && graphs.size() > 1) {
       parts_.prompt_session = load_graph(graphs.front(), false);
-      report_.files = graphs;
+      report_.files.push_back(graphs.front());
     }
+    report_.files.push_back(graphs.back());
     const Model& ports = parts_.session->model();
     const size_t logits =
         report_.in_place ? InPlacePorts::kLogits : DecoderSignature(ports, parts_.config).logits;
@@ -284,12 +309,15 @@ Decoder::Decoder(std::shared_ptr<Environment> environment, const std::string& pa
   const std::shared_ptr<Logger>& logger = environment_->logger;
   DecoderLoader loader(environment_, path, options, report_);
   folder_ = loader.folder();
+  encoder_ = loader.load_encoder();
   EngineParts parts = loader.load();
   settings_ = parts.config.settings;
   engine_ = (report_.in_place ? make_in_place_engine : make_plain_engine)(std::move(parts));
   logger->log(LogLevel::kInfo, "chose variant \"{}\": {}", report_.variant, report_.variant_reason);
   if (!report_.in_place && options.in_place) {
-    logger->log(LogLevel::kWarning, "the cache will be copied at each token, which is slower: {}",
+    // A warning is for what another export or provider might mend.
+    logger->log(settings_.has_encoder ? LogLevel::kInfo : LogLevel::kWarning,
+                "the cache will be copied at each token, which is slower: {}",
                 report_.why_not_in_place);
   }
 }

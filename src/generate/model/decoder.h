@@ -13,6 +13,7 @@
 namespace ferrule {
 
 class DecoderEngine;
+class Encoder;
 
 struct DecoderOptions {
   /// Which of the folder's models: see `choose_variant`. Empty for the one that suits the device.
@@ -31,6 +32,10 @@ struct DecoderSettings {
   std::string type;  ///< Such as "llama" or "gpt2". It may be empty.
   int64_t vocabulary = 0;
   int64_t context_length = 0;
+  /// Whether a prompt goes to an encoder. The decoder then begins with `start_token`.
+  bool has_encoder = false;
+  int64_t longest_source = INT32_MAX;  ///< That the encoder takes.
+  std::optional<int32_t> start_token;
   std::optional<int32_t> begin_token;
   std::optional<int32_t> pad_token;
   std::vector<int32_t> end_tokens;
@@ -75,6 +80,7 @@ class Decoder {
   std::string folder_;
   DecoderSettings settings_;
   DecoderReport report_;
+  std::unique_ptr<const Encoder> encoder_;
   std::unique_ptr<DecoderEngine> engine_;
 };
 

@@ -31,6 +31,13 @@ void DecoderState::set_chunk_size(int64_t tokens) {
   chunk_size_ = tokens > 0 ? tokens : kDefaultChunkSize;
 }
 
+void DecoderState::encode(size_t row, Tokens source, const Cancellation* cancellation) {
+  require(decoder_->encoder_ != nullptr, "the model has no encoder");
+  rewind(row, 0);
+  const ChargeTo charged(payer());
+  memory_->attend_to(row, decoder_->encoder_->run(source, cancellation));
+}
+
 void DecoderState::append(std::span<const Tokens> tokens, const Cancellation* cancellation) {
   has_logits_ = false;
   require(tokens.size() == rows(), "there are {} sequences, but tokens for {}", rows(),

@@ -41,6 +41,10 @@ class DecoderState {
   /// The most tokens of a row that go through the model at once. 0 restores the default.
   void set_chunk_size(int64_t tokens);
 
+  /// For a model with an encoder, before a row's first `append`: runs that, and empties the row.
+  /// Copies of the row share the result.
+  void encode(size_t row, Tokens source, const Cancellation* cancellation = nullptr);
+
   /// Runs the model on more tokens, a list for each row. A row whose list is empty stays as it is,
   /// but its logits then mean nothing. It is an error to go past the context or to give a token
   /// that is not in the vocabulary. After any error, cancellation included, the rows have the

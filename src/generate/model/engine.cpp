@@ -4,6 +4,10 @@
 
 namespace ferrule {
 
+void DecoderMemory::attend_to(size_t /*row*/, const Encoding& /*source*/) {
+  refuse("this engine does not run encoder-decoder models");
+}
+
 const Offload* offload_of_output(const CompiledModel& compiled, size_t output) {
   const Graph* graph = &compiled.model().graph;
   const Node* node = graph->outputs()[output]->producer();

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "generate/model/config.h"
+#include "generate/model/encoder.h"
 #include "generate/model/logits.h"
 
 // The two ways to run a decoder, behind `DecoderState`, which checks the arguments.
@@ -23,6 +24,9 @@ class DecoderMemory {
   virtual void append(std::span<const DecoderState::Tokens> tokens, Lengths lengths,
                       int64_t chunk_size, const Cancellation* cancellation) = 0;
   virtual void reorder(std::span<const size_t> sources, Lengths lengths) = 0;
+
+  /// Empties a row, which then attends to this source. Only for an engine that takes such models.
+  virtual void attend_to(size_t row, const Encoding& source);
 
   /// Only after an `append`.
   virtual Logits& logits() = 0;

@@ -19,6 +19,8 @@ namespace {
 struct Past {
   int64_t length = 0;
   std::vector<Datum> caches;
+  Encoding source;
+  std::vector<Datum> source_caches;  ///< They count only if the length is not 0.
 };
 
 class PlainEngine final : public DecoderEngine {
@@ -47,7 +49,7 @@ class PlainEngine final : public DecoderEngine {
   }
 
   Past cut(const Past& past, int64_t length) const {
-    Past shorter{length};
+    Past shorter{length, {}, past.source, past.source_caches};
     for (size_t index = 0; index < signature_.caches.size(); ++index) {
       const DecoderSignature::Cache& cache = signature_.caches[index];
       const ElementType element = parts_.session->model().inputs[cache.input].type.element;
@@ -87,7 +89,16 @@ class PlainEngine final : public DecoderEngine {
       }
       outputs.push_back({port.name.c_str(), &result});
     };
-    Past next{past.length + std::ssize(tokens), std::vector<Datum>(signature_.caches.size())};
+    Past next{past.length + std::ssize(tokens), std::vector<Datum>(signature_.caches.size()),
+              past.source, past.source_caches};
+    // A merged graph has these outputs in later runs too, but leaves them empty.
+    if (past.length == 0) {
+      next.source_caches.assign(signature_.source_caches.size(), {});
+      for (size_t index = 0; index < next.source_caches.size(); ++index) {
+        const std::string& name = signature_.source_caches[index].output;
+        outputs.push_back({name.c_str(), &next.source_caches[index], true});
+      }
+    }
     for (size_t index = 0; index < next.caches.size(); ++index) {
       const DecoderSignature::Cache& cache = signature_.caches[index];
       const std::string& name = parts_.session->model().outputs[cache.output].name;
@@ -121,11 +132,22 @@ class PlainEngine final : public DecoderEngine {
                                  const Past& past, DecoderState::Tokens tokens) {
     std::vector<Datum> given;
     auto cache = past.caches.begin();
+    size_t source_cache = 0;
     const int64_t width = std::ssize(tokens);
     for (const Port& port : ports.inputs) {
       const DecoderSignature::Role role = signature.roles[given.size()];
       if (role == DecoderSignature::Role::kPast) {
         given.push_back(*cache++);
+      } else if (role == DecoderSignature::Role::kSourceCache) {
+        const Shape& empty = signature.source_caches[source_cache].empty;
+        given.push_back(past.length > 0 ? past.source_caches[source_cache]
+                                        : Datum(Tensor(port.type.element, empty)));
+        ++source_cache;
+      } else if (role == DecoderSignature::Role::kSource) {
+        given.push_back(past.source.states);
+      } else if (role == DecoderSignature::Role::kSourceMask) {
+        given.emplace_back(
+            describe_chunk(DecoderSignature::Role::kMask, port, 1, 0, past.source.length));
       } else if (role == DecoderSignature::Role::kTokens) {
         given.emplace_back(convert(Tensor::of(tokens, {1, width}), port.type.element));
       } else {
@@ -169,6 +191,10 @@ class PlainMemory final : public DecoderMemory {
       pasts.push_back(pasts_[source]);
     }
     adopt(std::move(pasts), std::move(logits));
+  }
+
+  void attend_to(size_t row, const Encoding& source) override {
+    pasts_[row] = engine_.cut({.source = source}, 0);
   }
 
   Logits& logits() override { return *logits_; }

@@ -28,6 +28,8 @@ std::optional<Role> role_by_name(const std::string& name, const DecoderConfig& c
       {"use_cache_branch", Role::kUseCache},
       {"num_logits_to_keep", Role::kLogitsToKeep},
       {"logits_to_keep", Role::kLogitsToKeep},
+      {"encoder_hidden_states", Role::kSource},
+      {"encoder_attention_mask", Role::kSourceMask},
   });
   for (const auto& [usual, role] : kRoles) {
     if (name == port_name(config, usual)) {
@@ -94,7 +96,7 @@ DecoderSignature::Cache describe_cache(const Port& port, const DecoderConfig& co
 size_t find_decoder_output(const Model& model, const std::string& name) {
   const auto found = std::ranges::find(model.outputs, name, &Port::name);
   if (found == model.outputs.end()) {
-    refuse("it has no output \"{}\". Export it for the task text-generation-with-past", name);
+    refuse("it has no output \"{}\". Export it for a task that ends in -with-past", name);
   }
   return found - model.outputs.begin();
 }
@@ -102,9 +104,13 @@ size_t find_decoder_output(const Model& model, const std::string& name) {
 DecoderSignature::DecoderSignature(const Model& model, const DecoderConfig& config)
     : logits(find_decoder_output(model, port_name(config, "logits"))) {
   for (const Port& port : model.inputs) {
+    const std::optional<std::string> present = present_name(port.name, config);
     if (const std::optional<Role> role = role_by_name(port.name, config)) {
       roles.push_back(*role);
-    } else if (const std::optional<std::string> present = present_name(port.name, config)) {
+    } else if (present && present->find(".encoder.") != std::string::npos) {
+      source_caches.push_back({*present, describe_cache(port, config).empty});
+      roles.push_back(Role::kSourceCache);
+    } else if (present) {
       Cache& cache = caches.emplace_back(describe_cache(port, config));
       cache.input = roles.size();
       cache.output = find_decoder_output(model, *present);
@@ -114,6 +120,10 @@ DecoderSignature::DecoderSignature(const Model& model, const DecoderConfig& conf
     } else {
       refuse("it has an input \"{}\", which no decoder that Ferrule knows takes", port.name);
     }
+  }
+  if (!config.settings.has_encoder &&
+      (has(Role::kSource) || has(Role::kSourceMask) || has(Role::kSourceCache))) {
+    refuse("it reads an encoder's output, but its config.json lacks is_encoder_decoder");
   }
   if (!has(Role::kTokens)) {
     refuse("it has no input \"{}\"", port_name(config, "input_ids"));

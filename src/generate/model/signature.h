@@ -19,7 +19,10 @@ struct DecoderSignature {
     kUseCache,       ///< Chooses a branch of a merged model.
     kLogitsToKeep,   ///< 0 for all.
     kPast,
-    kOptional,  ///< It has an initializer.
+    kSource,       ///< What an encoder has made.
+    kSourceMask,   ///< [batch, its length]
+    kSourceCache,  ///< Keys or values of the source, which the first run makes.
+    kOptional,     ///< It has an initializer.
   };
 
   struct Cache {
@@ -29,6 +32,11 @@ struct DecoderSignature {
     size_t sequence_axis;
   };
 
+  struct SourceCache {
+    std::string output;  ///< Of the graph that reads prompts, which may be another.
+    Shape empty;
+  };
+
   /// Throws if it is not that of a decoder, or has an input that Ferrule cannot feed.
   DecoderSignature(const Model& model, const DecoderConfig& config);
 
@@ -36,14 +44,15 @@ struct DecoderSignature {
 
   std::vector<Role> roles;    ///< One for each input.
   std::vector<Cache> caches;  ///< None for the graph that reads only prompts.
+  std::vector<SourceCache> source_caches;
   size_t logits;
 };
 
 /// The position of the port of this name. Throws if there is none.
 size_t find_decoder_output(const Model& model, const std::string& name);
 
-/// What an input other than the tokens and the past must be, when `width` tokens follow `past`
-/// others in each row.
+/// What an input other than the tokens, the past and the source must be, when `width` tokens follow
+/// `past` others in each row.
 Tensor describe_chunk(DecoderSignature::Role role, const Port& port, int64_t rows, int64_t past,
                       int64_t width);
 

@@ -75,6 +75,11 @@ Candidate describe_graph(Files files, const std::string& graph) {
     if (stem == "decoder_model" && second != nullptr) {
       candidate.variant.graphs.push_back(*second);
     }
+    for (const std::string& encoder : {std::string("encoder_model"), "encoder_model" + suffix}) {
+      if (const std::string* found = find_in(files, folder, encoder + ".onnx")) {
+        candidate.variant.encoder = *found;
+      }
+    }
     break;
   }
   ModelVariant& variant = candidate.variant;
@@ -92,7 +97,7 @@ std::vector<Candidate> list_candidates(Files files) {
   for (const std::string& file : files) {
     const std::string name = lower_name_of(file);
     if (name.ends_with(".onnx") && !name.starts_with("decoder_with_past_model") &&
-        !name.starts_with('.')) {
+        !name.starts_with("encoder_model") && !name.starts_with('.')) {
       candidates.push_back(describe_graph(files, file));
     }
   }
@@ -161,6 +166,7 @@ void add_needed_files(ModelVariant& variant, Files files) {
     // External data is named after its graph: model.onnx.data, model.onnx_data, model.onnx_data_1.
     const auto belongs = [&](const std::string& graph) { return file.starts_with(graph); };
     return std::ranges::any_of(variant.graphs, belongs) ||
+           (!variant.encoder.empty() && belongs(variant.encoder)) ||
            (parent_of(file) == variant.folder &&
             std::ranges::count(beside, lower_name_of(file)) > 0);
   });

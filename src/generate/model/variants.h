@@ -17,6 +17,8 @@ struct ModelVariant {
   std::string folder;
   /// One graph, or one for the prompt and one that takes a past.
   std::vector<std::string> graphs;
+  /// The graph that reads the prompt for these, if there is one.
+  std::string encoder;
   /// All that is needed to generate with it: the graphs, their data, settings and the tokenizer.
   std::vector<std::string> files;
 };

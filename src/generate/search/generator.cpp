@@ -16,6 +16,14 @@ bool is_identity(std::span<const size_t> sources, size_t rows) {
          std::ranges::all_of(sources, [&](size_t source) { return source == next++; });
 }
 
+void check_prompt(std::span<const int32_t> prompt, const DecoderSettings& settings) {
+  require(!prompt.empty(), "a prompt needs at least one token");
+  for (const int32_t token : prompt) {
+    require(token >= 0 && token < settings.vocabulary,
+            "there is no token {}: the model's vocabulary has {}", token, settings.vocabulary);
+  }
+}
+
 }  // namespace
 
 Generator::Generator(std::shared_ptr<const Decoder> decoder,
@@ -32,7 +40,7 @@ void Generator::start(Prompts prompts, SearchOptions options) {
   for (const std::span<const int32_t> prompt : prompts) {
     copies.emplace_back(prompt.begin(), prompt.end());
   }
-  restart(std::move(copies), options);
+  begin(std::move(copies), options);
   options_ = std::move(options);
   state_.set_chunk_size(options_.chunk_size);
   samplers_.clear();
@@ -57,7 +65,7 @@ void Generator::append(Prompts more) {
   for (size_t row = 0; row < more.size(); ++row) {
     prompts[row].insert(prompts[row].end(), more[row].begin(), more[row].end());
   }
-  restart(std::move(prompts), options_);
+  prompt_count_ == 0 ? begin(std::move(prompts), options_) : restart(std::move(prompts), options_);
 }
 
 void Generator::rewind(int64_t length) {
@@ -75,16 +83,27 @@ void Generator::rewind(int64_t length) {
   restart(std::move(prompts), options_);
 }
 
+void Generator::begin(std::vector<std::vector<int32_t>> prompts, const SearchOptions& options) {
+  const DecoderSettings& settings = decoder_->settings();
+  if (!settings.has_encoder) {
+    return restart(std::move(prompts), options);
+  }
+  for (const std::vector<int32_t>& prompt : prompts) {
+    check_prompt(prompt, settings);
+    require(std::ssize(prompt) <= settings.longest_source,
+            "the prompt has {} tokens, but the model's encoder takes {}", prompt.size(),
+            settings.longest_source);
+  }
+  restart(std::vector(prompts.size(), std::vector{*settings.start_token}), options);
+  unread_sources_ = std::move(prompts);
+}
+
 /// With no prompts, the rows stay for the sake of their caches.
 void Generator::restart(std::vector<std::vector<int32_t>> prompts, const SearchOptions& options) {
   const DecoderSettings& settings = decoder_->settings();
   std::vector<Sequence> rows;
   for (std::vector<int32_t>& prompt : prompts) {
-    require(!prompt.empty(), "a prompt needs at least one token");
-    for (const int32_t token : prompt) {
-      require(token >= 0 && token < settings.vocabulary,
-              "there is no token {}: the model's vocabulary has {}", token, settings.vocabulary);
-    }
+    check_prompt(prompt, settings);
     rows.push_back({std::move(prompt)});
     rows.back().begin(options, settings.context_length, tokenizer_);
   }
@@ -101,9 +120,11 @@ void Generator::restart(std::vector<std::vector<int32_t>> prompts, const SearchO
 void Generator::reuse_cache(std::span<const Sequence> prompts) {
   std::vector<size_t> sources(prompts.size());
   std::vector<int64_t> kept(prompts.size(), -1);
+  // The cache of a row with another source is of no use.
+  const size_t choices = decoder_->settings().has_encoder ? 1 : rows_.size();
   for (size_t prompt = 0; prompt < prompts.size(); ++prompt) {
     // Its own row is tried first, since that needs no copy.
-    for (size_t offset = 0; offset < rows_.size(); ++offset) {
+    for (size_t offset = 0; offset < choices; ++offset) {
       const size_t row = (prompt + offset) % rows_.size();
       const std::span<const int32_t> cached =
           std::span(rows_[row].tokens).first(state_.length(row));
@@ -127,6 +148,10 @@ void Generator::catch_up(const Cancellation* cancellation) {
   require(prompt_count_ > 0, "there is no prompt yet");
   if (is_caught_up_) {
     return;
+  }
+  for (; !unread_sources_.empty(); unread_sources_.pop_back()) {
+    state_.encode(unread_sources_.size() - 1, unread_sources_.back(), cancellation);
+    tokens_run_ += std::ssize(unread_sources_.back());
   }
   // Once all have ended, the logits that follow them may still be asked for.
   const bool skips_ended = !is_done();

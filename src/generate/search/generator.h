@@ -16,6 +16,9 @@ namespace ferrule {
 ///
 /// The model runs when its logits are needed, on whichever tokens its cache lacks. So a call that
 /// fails or is cancelled loses nothing, and can be made again.
+///
+/// If the model has an encoder, the prompts that a generator starts with go to that, and each
+/// sequence begins as the decoder's start token.
 class Generator {
  public:
   using Prompts = std::span<const std::span<const int32_t>>;
@@ -57,6 +60,7 @@ class Generator {
 
  private:
   std::vector<std::vector<int32_t>> sequences_so_far() const;
+  void begin(std::vector<std::vector<int32_t>> prompts, const SearchOptions& options);
   void restart(std::vector<std::vector<int32_t>> prompts, const SearchOptions& options);
   void reuse_cache(std::span<const Sequence> prompts);
   void make_ready(const Cancellation* cancellation);
@@ -71,6 +75,7 @@ class Generator {
   /// One for each row of the state, whose cache holds a beginning of it. A prompt has one row until
   /// it has been read, and is then forked.
   std::vector<Sequence> rows_;
+  std::vector<std::vector<int32_t>> unread_sources_;  // Of the first rows.
   bool is_caught_up_ = false;
   std::span<float> host_logits_;  // Once the caller has them.
   Ranking ranking_;

@@ -18,6 +18,15 @@ bool may_end(const Sequence& sequence, const SearchOptions& options) {
   return sequence.length() >= options.min_length && sequence.new_tokens() >= options.min_new_tokens;
 }
 
+/// `kUnset` where the choice is free.
+int64_t forced_token(const Sequence& sequence, const SearchOptions& options) {
+  if (sequence.length() + 1 == sequence.longest &&
+      options.forced_eos_token_id != SearchOptions::kUnset) {
+    return options.forced_eos_token_id;
+  }
+  return sequence.length() == 1 ? options.forced_bos_token_id : SearchOptions::kUnset;
+}
+
 float log_sum_exp(std::span<const float> logits) {
   const float largest = *std::ranges::max_element(logits);
   double sum = 0;
@@ -59,6 +68,9 @@ void Ranking::rank(DecoderState& state, std::span<const Sequence> rows,
     }
   }
   for (size_t row = 0; row < rows.size(); ++row) {
+    if (const int64_t token = forced_token(rows[row], options); token != SearchOptions::kUnset) {
+      candidates_[row] = {{0, static_cast<int32_t>(token)}};
+    }
     if (!rows[row].has_ended() && candidates_[row].empty()) {
       fail(ErrorCode::kFailed, "no token can follow the first {}: each is banned, or its logit NaN",
            rows[row].length());

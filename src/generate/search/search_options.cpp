@@ -44,6 +44,8 @@ constexpr auto kSearchFields = std::to_array<SearchField>({
     {"min_new_tokens", 0, kLongest, &SearchOptions::min_new_tokens},
     {"max_length", -1, kLongest, &SearchOptions::max_length},
     {"max_new_tokens", -1, kLongest, &SearchOptions::max_new_tokens},
+    {"forced_bos_token_id", -1, kLongest, &SearchOptions::forced_bos_token_id},
+    {"forced_eos_token_id", -1, kLongest, &SearchOptions::forced_eos_token_id},
     {"chunk_size", 0, kLongest, &SearchOptions::chunk_size},
 });
 
@@ -108,6 +110,9 @@ void SearchOptions::check(const DecoderSettings& settings) const {
   require(num_return_sequences <= num_beams || samples(),
           "num_return_sequences is {}, which needs as many beams, or sampling; num_beams is {}",
           num_return_sequences, num_beams);
+  const int64_t forced = std::max(forced_bos_token_id, forced_eos_token_id);
+  require(forced < settings.vocabulary, "token {} cannot be forced: the model's vocabulary has {}",
+          forced, settings.vocabulary);
   require(max_length <= settings.context_length,
           "max_length is {}, but the model's context is {} tokens", max_length,
           settings.context_length);

@@ -58,6 +58,8 @@ struct SearchOptions {
   int64_t min_new_tokens = 0;
   int64_t max_length = kUnset;
   int64_t max_new_tokens = kUnset;
+  int64_t forced_bos_token_id = kUnset;
+  int64_t forced_eos_token_id = kUnset;
   int64_t chunk_size = 0;
 
   std::vector<int32_t> end_tokens;
