@@ -36,7 +36,10 @@ std::optional<Activation> activation_of(const Compiler& compiler, const Node& no
                                  {"Tanh", Activation::kTanh},
                                  {"HardSwish", Activation::kHardSwish},
                                  {"Exp", Activation::kExp},
-                                 {"Erf", Activation::kErf}}) {
+                                 {"Erf", Activation::kErf},
+                                 {"Log", Activation::kLog},
+                                 {"Sin", Activation::kSin},
+                                 {"Cos", Activation::kCos}}) {
     if (node.op == op) {
       return Activation{kind};
     }

@@ -4,7 +4,7 @@
 
 namespace ferrule::kernels {
 
-/// A function of one element. Those built on the exponential are within 4e-7 of the true value:
+/// A function of one element. Each is within 4e-7 of the true value:
 /// relatively, except for the two GELUs and Swish, where that is relative to the argument. A result
 /// too small for a normal float may be zero.
 struct Activation {
@@ -22,6 +22,9 @@ struct Activation {
     kGeluTanh,
     kExp,
     kErf,
+    kLog,
+    kSin,
+    kCos,
   };
 
   Kind kind = kNone;

@@ -68,6 +68,11 @@ inline HWY_NOINLINE void activate_block(const Activation& activation, const Bloc
       return map_block(block, [](Vector x) FERRULE_LAMBDA { return gelu_tanh(x); });
     case Activation::kExp: return map_block(block, [](Vector x) FERRULE_LAMBDA { return exp(x); });
     case Activation::kErf: return map_block(block, [](Vector x) FERRULE_LAMBDA { return erf(x); });
+    case Activation::kLog: return map_block(block, [](Vector x) FERRULE_LAMBDA { return log(x); });
+    case Activation::kSin:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA { return sine<false>(x); });
+    case Activation::kCos:
+      return map_block(block, [](Vector x) FERRULE_LAMBDA { return sine<true>(x); });
   }
 }
 

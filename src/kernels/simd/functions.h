@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cfloat>
+#include <cmath>
+
 #include "kernels/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::kernels::FERRULE_ISA {
 
-// The polynomials are minimax fits, with the highest power first.
+// The polynomials are minimax fits or Taylor series, with the highest power first.
 
 template <size_t kTerms>
 HWY_INLINE Vector polynomial(Vector x, const float (&coefficients)[kTerms]) {
@@ -101,6 +104,61 @@ HWY_INLINE Vector gelu_tanh(Vector x) {
   constexpr float kSlope = 1.59576912F;  // 2 sqrt(2 / pi)
   const Vector factor = hn::MulAdd(hn::Mul(x, x), splat(kSlope * 0.044715F), splat(kSlope));
   return hn::Mul(x, sigmoid(hn::Mul(x, factor)));
+}
+
+/// `result` in the lanes that are `is_usual`, and the C library's in the others.
+HWY_INLINE Vector or_else(hn::Mask<Floats> is_usual, Vector result, float (*exact)(float),
+                          Vector x) {
+  if (HWY_LIKELY(hn::AllTrue(kFloats, is_usual))) {
+    return result;
+  }
+  float lanes[kLanes];
+  store(x, lanes);
+  for (float& lane : lanes) {
+    lane = exact(lane);
+  }
+  return hn::IfThenElse(is_usual, result, load(lanes));
+}
+
+/// x is 2^n m, with m within a factor of sqrt(2) of 1, and ln m is 2 artanh((m - 1) / (m + 1)).
+HWY_INLINE Vector log(Vector x) {
+  static constexpr float kSeries[] = {2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3};
+  const hn::RebindToSigned<Floats> integers;
+  const auto bits = hn::BitCast(integers, x);
+  const auto power = hn::ShiftRight<23>(hn::Sub(bits, hn::BitCast(integers, splat(0.70710678F))));
+  const Vector m = hn::BitCast(kFloats, hn::Sub(bits, hn::ShiftLeft<23>(power)));
+  const Vector n = hn::ConvertTo(kFloats, power);
+  const Vector s = hn::Div(hn::Sub(m, splat(1)), hn::Add(m, splat(1)));
+  const Vector square = hn::Mul(s, s);
+  const Vector rest = hn::MulAdd(hn::Mul(s, square), polynomial(square, kSeries),
+                                 hn::Mul(n, splat(-2.12194440e-4F)));
+  const Vector result = hn::Add(hn::MulAdd(n, splat(0.693359375F), hn::Add(s, s)), rest);
+  return or_else(hn::And(hn::Ge(x, splat(FLT_MIN)), hn::Le(x, splat(FLT_MAX))), result, ::logf, x);
+}
+
+template <bool kIsCosine>
+HWY_INLINE Vector sine(Vector x) {
+  static constexpr float kSeries[] = {
+      1.0F / 6227020800.0F, -1.0F / 39916800, 1.0F / 362880, -1.0F / 5040,
+      1.0F / 120,           -1.0F / 6,        1.0F};
+  // The first three parts of pi have ten bits, so their products are exact up to kLargest.
+  static constexpr float kPi[] = {0x1.92p+1F, 0x1.fbp-11F, 0x1.51p-21F, 0x1.0b4612p-33F};
+  constexpr float kLargest = 16384;
+  const Vector shift = splat(kIsCosine ? 0.5F : 0.0F);
+  const Vector magic_sum = hn::Add(hn::MulAdd(x, splat(0.318309886F), shift), splat(0x1.8p23F));
+  const Vector half_turns = hn::Sub(hn::Sub(magic_sum, splat(0x1.8p23F)), shift);
+  Vector rest = x;
+  FERRULE_UNROLL
+  for (const float part : kPi) {
+    rest = hn::NegMulAdd(half_turns, splat(part), rest);
+  }
+  const hn::RebindToSigned<Floats> integers;
+  const Vector sign = hn::BitCast(kFloats, hn::ShiftLeft<31>(hn::BitCast(integers, magic_sum)));
+  // Rounding may pass 1, which Asin or Sqrt(1 - y * y) would make NaN of.
+  const Vector size =
+      at_most(hn::Abs(hn::Mul(rest, polynomial(hn::Mul(rest, rest), kSeries))), splat(1));
+  return or_else(hn::Le(hn::Abs(x), splat(kLargest)), hn::CopySign(size, hn::Xor(rest, sign)),
+                 kIsCosine ? ::cosf : ::sinf, x);
 }
 
 HWY_INLINE Vector hard_sigmoid(Vector x, Vector slope, Vector offset) {

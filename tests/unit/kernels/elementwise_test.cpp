@@ -26,7 +26,7 @@ TEST(Activation, StaysWithinItsStatedError) {
   const Fenced input(arguments());
   const std::vector<float> values = input.values();
   for (const Kernels& kernels : available_kernels()) {
-    for (int kind = Activation::kNone; kind <= Activation::kErf; ++kind) {
+    for (int kind = Activation::kNone; kind <= Activation::kCos; ++kind) {
       const Activation activation{static_cast<Activation::Kind>(kind), 0.25F, 0.75F};
       const bool scales_argument = kind == Activation::kGelu || kind == Activation::kGeluTanh ||
                                    kind == Activation::kSwish || kind == Activation::kHardSwish;
@@ -37,9 +37,10 @@ TEST(Activation, StaysWithinItsStatedError) {
         const double expected = activated(activation, values[i]);
         const double actual = output.data()[i];
         const double limit = 4e-7 * std::abs(scales_argument ? values[i] : expected) + FLT_MIN;
-        const bool is_right = expected > FLT_MAX ? actual == INFINITY
-                                                 : std::abs(actual - expected) <= limit ||
-                                                       (std::isnan(actual) && std::isnan(expected));
+        const bool is_right = std::abs(expected) > FLT_MAX
+                                  ? actual == std::copysign(INFINITY, expected)
+                                  : std::abs(actual - expected) <= limit ||
+                                        (std::isnan(actual) && std::isnan(expected));
         ASSERT_TRUE(is_right) << "activation " << kind << " of " << values[i] << " is " << actual
                               << ", not " << expected << " on " << kernels.name;
       }
@@ -48,8 +49,9 @@ TEST(Activation, StaysWithinItsStatedError) {
 }
 
 TEST(Activation, ReachesItsLimitsAtInfinity) {
-  for (const Activation::Kind kind : {Activation::kRelu, Activation::kSigmoid, Activation::kTanh,
-                                      Activation::kExp, Activation::kErf}) {
+  for (const Activation::Kind kind :
+       {Activation::kRelu, Activation::kSigmoid, Activation::kTanh, Activation::kExp,
+        Activation::kErf, Activation::kLog, Activation::kSin}) {
     expect_everywhere({-INFINITY, INFINITY},
                       {activated({kind}, -INFINITY), activated({kind}, INFINITY)}, 0,
                       [&](const Kernels& kernels, Team& team, float* output) {

@@ -93,6 +93,9 @@ double activated(const Activation& activation, double x) {
       return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
     case Activation::kExp: return std::exp(x);
     case Activation::kErf: return std::erf(x);
+    case Activation::kLog: return std::log(x);
+    case Activation::kSin: return std::sin(x);
+    case Activation::kCos: return std::cos(x);
   }
   return NAN;
 }
