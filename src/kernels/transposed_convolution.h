@@ -5,15 +5,14 @@
 #include "base/team.h"
 #include "kernels/convolution.h"
 
-// A transposed convolution has one group, and is given by the shape of the convolution that it is
-// the transpose of: it goes from that one's output sizes and channels to its input ones. Its packed
-// weights are as many as those of a product from its input channels to each tap's output channels.
+// A transposed convolution is given by the shape of the convolution that it is
+// the transpose of: it goes from that one's output sizes and channels to its input ones.
 
 namespace ferrule::kernels {
 
 size_t packed_transposed_convolution_bytes(const Kernels& kernels, const ConvolutionShape& shape);
 
-/// Packs ONNX's dense [input channels, output channels, kernel height, kernel width].
+/// Packs ONNX's dense [input channels, output channels of a group, kernel height, kernel width].
 void pack_transposed_convolution(const Kernels& kernels, Team& team, const ConvolutionShape& shape,
                                  const float* weights, float* packed);
 

@@ -48,7 +48,7 @@ def matmul():
 
 
 def convolve(channels, filters, groups, kernel, image, op="Conv", **attributes):
-    leading = (filters, channels // groups) if op == "Conv" else (channels, filters)
+    leading = (filters, channels // groups) if op == "Conv" else (channels, filters // groups)
     deviation = (channels // groups * np.prod(kernel)) ** -0.5
     constants = {"w": noise(*leading, *kernel, deviation=deviation), "b": noise(filters)}
     nodes = [node(op, ["x", "w", "b"], ["c"], group=groups, **attributes), activation("c")]
@@ -92,6 +92,14 @@ def winograd():
 def transposed():
     kernel, image, attributes = window(pick(1, 2))
     return convolve(size(1, 20), size(1, 20), 1, kernel, image, "ConvTranspose", **attributes)
+
+
+def grouped_transposed():
+    kernel, image, attributes = window(pick(1, 2))
+    groups = size(2, 20)
+    inputs, outputs = pick((1, 1), (size(1, 9), size(1, 9)))
+    sizes = (groups * inputs, groups * outputs, groups)
+    return convolve(*sizes, kernel, image, "ConvTranspose", **attributes)
 
 
 def few_filters():
@@ -268,6 +276,7 @@ def main():
         narrow_groups,
         few_filters,
         large_transposed,
+        grouped_transposed,
         inverted_residual,
         formula,
     )

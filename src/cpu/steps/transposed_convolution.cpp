@@ -2,6 +2,7 @@
 
 #include "kernels/transposed_convolution.h"
 
+#include "base/format.h"
 #include "cpu/steps/spatial.h"
 #include "cpu/steps/steps.h"
 
@@ -14,15 +15,17 @@ class TransposedConvolution final : public Kernel {
       : simd_(compiler.simd()), window_(chain.head().attributes), activation_(chain.activation) {
     const Tensor& weights = *compiler.weight(chain.head().input(1));
     kernel_ = weights.shape().range(2, weights.rank());
-    shape_ = {.input_channels = weights.shape()[1],
+    const int64_t groups = chain.head().attributes.integer("group", 1);
+    shape_ = {.input_channels = weights.shape()[1] * groups,
               .output_channels = weights.shape()[0],
+              .groups = groups,
               .height = {.kernel = kernel_.size() == 2 ? kernel_[0] : 1},
               .width = {.kernel = kernel_.back()}};
     const auto pack = [&](float* data) {
       kernels::pack_transposed_convolution(simd_, compiler.team(), shape_, weights.data<float>(),
                                            data);
     };
-    packed_ = compiler.packed(weights, "transposed convolution",
+    packed_ = compiler.packed(weights, text("transposed convolution in {} groups", groups),
                               kernels::packed_transposed_convolution_bytes(simd_, shape_), pack);
   }
 
@@ -57,7 +60,7 @@ class TransposedConvolution final : public Kernel {
 
 std::optional<Chain> transposed_convolution_chain(const Compiler& compiler, const Node& node,
                                                   Taken& taken) {
-  if (compiler.weight(node.input(1)) == nullptr || node.attributes.integer("group", 1) != 1) {
+  if (compiler.weight(node.input(1)) == nullptr) {
     return std::nullopt;
   }
   return convolution_chain(compiler, node, taken);

@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "base/cancellation.h"
-#include "kernels/gemm.h"
 #include "kernels/internal/convolution_methods.h"
 #include "kernels/internal/product.h"
 #include "kernels/transposed_convolution.h"
@@ -68,16 +67,28 @@ struct Scatter {
   int64_t channels;
   ScatterAxis height;
   ScatterAxis width;
+  int64_t groups = 1;
 
-  int64_t columns() const { return height.taps * width.taps * channels; }
+  /// Then a contribution is an input times a weight, and all the channels make one block.
+  bool is_depthwise() const { return groups > 1 && groups == depth && groups == channels; }
+  /// Otherwise each group is a block, with a product and a part of each row of its own.
+  int64_t blocks() const { return is_depthwise() ? 1 : groups; }
+  int64_t block_depth() const { return depth / groups; }
+  int64_t block_channels() const { return channels / blocks(); }
+  int64_t columns() const { return height.taps * width.taps * block_channels(); }
+  int64_t block_floats() const { return round_up(columns(), kLineFloats); }
+  int64_t row_floats() const { return blocks() * block_floats(); }
+  int64_t block_weights(const Primitives& simd) const {
+    return packed_floats(simd, block_depth(), columns());
+  }
 };
 
 Scatter transposed_scatter(const ConvolutionShape& shape) {
   const auto axis = [](const WindowAxis& a) {
     return ScatterAxis{a.output, a.input, a.kernel, a.stride, a.dilation, -a.pad_begin};
   };
-  return {shape.batch, shape.output_channels, shape.input_channels, axis(shape.height),
-          axis(shape.width)};
+  return {shape.batch,        shape.output_channels, shape.input_channels,
+          axis(shape.height), axis(shape.width),     shape.groups};
 }
 
 Scatter ordinary_scatter(const ConvolutionShape& shape) {
@@ -97,7 +108,8 @@ struct ScatterTiles {
 
   explicit ScatterTiles(const Scatter& scatter) {
     const int64_t pixels =
-        std::max(kTileFloats / std::max<int64_t>(scatter.columns(), 1), kFewestTilePixels);
+        std::max(kTileFloats / std::max<int64_t>(scatter.blocks() * scatter.columns(), 1),
+                 kFewestTilePixels);
     const auto side = [](const ScatterAxis& axis, int64_t sources) {
       const int64_t most = std::max({sources, 4 * (axis.halo() - 1), int64_t{1}}) * axis.stride;
       const int64_t parts = std::max<int64_t>(ceil_div(axis.places, most), 1);
@@ -105,13 +117,8 @@ struct ScatterTiles {
     };
     height = side(scatter.height, static_cast<int64_t>(std::sqrt(pixels) / 2));
     width = side(scatter.width, pixels / (height / scatter.height.stride));
-    floats = round_up(scatter.height.most_reaching(height) * scatter.width.most_reaching(width) *
-                          row_floats(scatter),
-                      kLineFloats);
-  }
-
-  static int64_t row_floats(const Scatter& scatter) {
-    return round_up(scatter.columns(), kLineFloats);
+    floats = scatter.height.most_reaching(height) * scatter.width.most_reaching(width) *
+             scatter.row_floats();
   }
 };
 
@@ -127,10 +134,12 @@ class ScatteredTile {
         columns_(columns),
         source_rows_(scatter.height.reaching(rows)),
         source_columns_(scatter.width.reaching(columns)),
-        stride_(ScatterTiles::row_floats(scatter)) {}
+        stride_(scatter.row_floats()) {}
 
   void run(float* contributions) const {
-    multiply(contributions);
+    if (!scatter_.is_depthwise()) {
+      multiply(contributions);
+    }
     Checkpoints checkpoints;
     for (int64_t y = rows_.begin; y < rows_.end; ++y) {
       start_row(y);
@@ -176,21 +185,25 @@ class ScatteredTile {
           ++y;
         }
       }
-      multiply_in_slices(simd_, simd_.multiply,
-                         {.rows = rows,
-                          .columns = round_up(scatter_.columns(), simd_.lanes),
-                          .a = {pointers.data(), scatter_.depth},
-                          .b = problem_.weights,
-                          .panel_stride = scatter_.depth * simd_.panel_width,
-                          .c = contributions + first * stride_,
-                          .c_stride = stride_});
+      const int64_t depth = scatter_.block_depth();
+      for (int64_t block = 0; block < scatter_.blocks(); ++block) {
+        multiply_in_slices(simd_, simd_.multiply,
+                           {.rows = rows,
+                            .columns = round_up(scatter_.columns(), simd_.lanes),
+                            .a = {pointers.data(), depth},
+                            .a_offset = block * depth,
+                            .b = problem_.weights + block * scatter_.block_weights(simd_),
+                            .panel_stride = depth * simd_.panel_width,
+                            .c = contributions + first * stride_ + block * scatter_.block_floats(),
+                            .c_stride = stride_});
+      }
     }
   }
 
   /// output = a + b, for pixels that are `stride` apart. Vectors do not pay for a few channels.
-  void add(Operand a, Operand b, int64_t pixels, float* output, int64_t stride) const {
+  void add(Operand a, Operand b, int64_t pixels, int64_t channels, float* output,
+           int64_t stride) const {
     constexpr int64_t kFewestForVectors = 4;
-    const int64_t channels = scatter_.channels;
     if (channels >= kFewestForVectors) {
       simd_.combine(Arithmetic::kAdd, a, b, {pixels, channels, output, stride});
       return;
@@ -211,20 +224,35 @@ class ScatteredTile {
       return data != nullptr ? Operand{data, false, stride} : Operand{&kZero, true};
     };
     add(or_zero(epilogue.bias, 0), or_zero(epilogue.residual, epilogue.residual_stride),
-        columns_.size(), output(y, columns_.begin), problem_.output_stride);
+        columns_.size(), scatter_.channels, output(y, columns_.begin), problem_.output_stride);
   }
 
-  void add_tap(const float* contributions, int64_t tap_y, int64_t tap_x) const {
+  void add_tap(float* contributions, int64_t tap_y, int64_t tap_x) const {
     const Stretch ys = scatter_.height.reaching(rows_, tap_y);
     const Stretch xs = scatter_.width.reaching(columns_, tap_x);
     const int64_t stride = scatter_.width.stride * problem_.output_stride;
-    const int64_t column = (tap_y * scatter_.width.taps + tap_x) * scatter_.channels;
+    const int64_t channels = scatter_.block_channels();
+    const int64_t column = (tap_y * scatter_.width.taps + tap_x) * channels;
     for (int64_t y = ys.begin; y < ys.end && xs.size() > 0; ++y) {
+      float* sums = output(scatter_.height.place(y, tap_y), scatter_.width.place(xs.begin, tap_x));
+      if (scatter_
+              .is_depthwise()) {  // One row of contributions at a time stays in the first cache.
+        const int64_t source =
+            (image_ * scatter_.height.sources + y) * scatter_.width.sources + xs.begin;
+        simd_.combine(Arithmetic::kMultiply, {problem_.input + source * channels, false, channels},
+                      {problem_.weights + column, false, 0},
+                      {xs.size(), channels, contributions, channels});
+        add({sums, false, stride}, {contributions, false, channels}, xs.size(), channels, sums,
+            stride);
+        continue;
+      }
       const int64_t source =
           (y - source_rows_.begin) * source_columns_.size() + xs.begin - source_columns_.begin;
-      float* sums = output(scatter_.height.place(y, tap_y), scatter_.width.place(xs.begin, tap_x));
-      add({sums, false, stride}, {contributions + source * stride_ + column, false, stride_},
-          xs.size(), sums, stride);
+      for (int64_t block = 0; block < scatter_.blocks(); ++block, sums += channels) {
+        const float* part = contributions + source * stride_ + block * scatter_.block_floats();
+        add({sums, false, stride}, {part + column, false, stride_}, xs.size(), channels, sums,
+            stride);
+      }
     }
   }
 
@@ -254,19 +282,20 @@ void run_scatter(const Primitives& simd, Team& team, const Scatter& scatter,
   });
 }
 
-/// The weight from input channel d to output channel c through tap t is at
+/// Packs one block. The weight from its input channel d to its output channel c through tap t is at
 /// `d * depth_stride + c * channel_stride + t`.
 void pack_scatter(const Primitives& simd, Team& team, const Scatter& scatter, const float* weights,
                   int64_t depth_stride, int64_t channel_stride, float* packed) {
   const int64_t width = simd.panel_width;
   const int64_t columns = scatter.columns();
-  team.for_range(ceil_div(columns, width), scatter.depth * width, [&](int64_t begin, int64_t end) {
-    std::fill(packed + begin * width * scatter.depth, packed + end * width * scatter.depth, 0.0F);
+  const int64_t depth = scatter.block_depth();
+  const int64_t channels = scatter.block_channels();
+  team.for_range(ceil_div(columns, width), depth * width, [&](int64_t begin, int64_t end) {
+    std::fill(packed + begin * width * depth, packed + end * width * depth, 0.0F);
     for (int64_t column = begin * width; column < std::min(end * width, columns); ++column) {
-      const float* source =
-          weights + column % scatter.channels * channel_stride + column / scatter.channels;
-      float* target = packed + (column - column % width) * scatter.depth + column % width;
-      for (int64_t step = 0; step < scatter.depth; ++step) {
+      const float* source = weights + column % channels * channel_stride + column / channels;
+      float* target = packed + (column - column % width) * depth + column % width;
+      for (int64_t step = 0; step < depth; ++step) {
         target[step * width] = source[step * depth_stride];
       }
     }
@@ -301,14 +330,18 @@ const ConvolutionSteps kScatteredSteps = {scattered_packed_size, pack_scattered,
 
 size_t packed_transposed_convolution_bytes(const Kernels& kernels, const ConvolutionShape& shape) {
   const Scatter scatter = transposed_scatter(shape);
-  return packed_gemm_bytes(kernels, scatter.depth, scatter.columns());
+  return scatter.blocks() * scatter.block_weights(kernels.simd) * sizeof(float);
 }
 
 void pack_transposed_convolution(const Kernels& kernels, Team& team, const ConvolutionShape& shape,
                                  const float* weights, float* packed) {
   const Scatter scatter = transposed_scatter(shape);
-  pack_scatter(kernels.simd, team, scatter, weights, scatter.columns(),
-               shape.height.kernel * shape.width.kernel, packed);
+  for (int64_t block = 0; block < scatter.blocks(); ++block) {
+    pack_scatter(kernels.simd, team, scatter,
+                 weights + block * scatter.block_depth() * scatter.columns(), scatter.columns(),
+                 shape.height.kernel * shape.width.kernel,
+                 packed + block * scatter.block_weights(kernels.simd));
+  }
 }
 
 size_t transposed_convolution_scratch_bytes(const Kernels& /*kernels*/,

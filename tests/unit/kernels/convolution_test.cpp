@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "harness.h"
+#include "kernels/transposed_convolution.h"
 
 namespace ferrule::kernels {
 namespace {
@@ -122,6 +123,68 @@ TEST(Convolution, ScatteredMatchesPlainLoopsOnRandomShapes) {
         dice.size(1, 2), dice.size(4, 20), dice.size(3, 30), 1, window(trial % 10 == 0 ? 40 : 8),
         window(40)};
     check(dice, shape, ConvolutionMethod::kScattered, 3e-6);
+  }
+}
+
+/// Each output of the convolution is spread back over the inputs that it would have read.
+std::vector<double> plain_transposed(const ConvolutionShape& shape, const float* sources,
+                                     const float* weights) {
+  const WindowAxis& height = shape.height;
+  const WindowAxis& width = shape.width;
+  const int64_t members = shape.input_channels / shape.groups;
+  const int64_t taps = height.kernel * width.kernel;
+  std::vector<double> result(shape.batch * height.input * width.input * shape.input_channels);
+  for (int64_t pixel = 0; pixel < shape.batch * height.output * width.output; ++pixel) {
+    const int64_t image = pixel / width.output / height.output;
+    for (int64_t index = 0; index < shape.output_channels * members * taps; ++index) {
+      const int64_t from = index / taps / members;
+      const int64_t to =
+          from / (shape.output_channels / shape.groups) * members + index / taps % members;
+      const int64_t y =
+          height.position(pixel / width.output % height.output, index % taps / width.kernel);
+      const int64_t x = width.position(pixel % width.output, index % width.kernel);
+      if (height.contains(y) && width.contains(x)) {
+        result[((image * height.input + y) * width.input + x) * shape.input_channels + to] +=
+            static_cast<double>(sources[pixel * shape.output_channels + from]) * weights[index];
+      }
+    }
+  }
+  return result;
+}
+
+TEST(Convolution, TransposedMatchesPlainLoopsInAnyGroups) {
+  Dice dice(16);
+  for (int trial = 0; trial < 60; ++trial) {
+    SCOPED_TRACE(trial);
+    const bool is_depthwise = trial % 3 == 0;
+    const int64_t groups = trial % 3 == 1 ? 1 : dice.between(2, is_depthwise ? 40 : 4);
+    const auto channels = [&] { return groups * (is_depthwise ? 1 : dice.between(1, 9)); };
+    const ConvolutionShape shape{dice.size(1, 2), channels(),         channels(),
+                                 groups,          dice.window(12, 4), dice.window(60, 4)};
+    const int64_t depth = shape.output_channels / groups * shape.height.kernel * shape.width.kernel;
+    const Fenced input(dice.floats(shape.batch * shape.height.output * shape.width.output *
+                                   shape.output_channels));
+    const Fenced weights(dice.floats(shape.input_channels * depth, 1 / std::sqrt(depth + 1.0F)));
+    const EpilogueCase epilogue(dice, shape.batch * shape.height.input * shape.width.input,
+                                shape.input_channels);
+    const auto kernel = [&](const Kernels& kernels, Team& team, float* output) {
+      const auto packed = Fenced::for_bytes(packed_transposed_convolution_bytes(kernels, shape));
+      pack_transposed_convolution(kernels, team, shape, weights.data(), packed.data());
+      const auto scratch =
+          Fenced::for_bytes(transposed_convolution_scratch_bytes(kernels, shape, team.size()));
+      convolve_transposed(kernels, team,
+                          {shape,
+                           {},
+                           input.data(),
+                           packed.data(),
+                           output,
+                           epilogue.output_stride(),
+                           epilogue.for_output(output)},
+                          scratch.bytes());
+    };
+    expect_everywhere(epilogue.before(),
+                      epilogue.expected(plain_transposed(shape, input.data(), weights.data())),
+                      3e-6, kernel);
   }
 }
 
