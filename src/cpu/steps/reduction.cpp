@@ -42,11 +42,7 @@ Shape reduced_axes(const Compiler& compiler, const Node& node) {
     return given->integers();
   }
   Shape axes;
-  if (node.input(1) != nullptr || node.attributes.flag("noop_with_empty_axes")) {
-    return axes;
-  }
-  const size_t first = node.op.starts_with("Global") ? 2 : 0;
-  for (size_t axis = first; axis < known_rank(node.input(0)); ++axis) {
+  for (size_t axis = 2; node.op.starts_with("Global") && axis < known_rank(node.input(0)); ++axis) {
     axes.push_back(static_cast<int64_t>(axis));
   }
   return axes;
