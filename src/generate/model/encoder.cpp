@@ -27,8 +27,9 @@ Encoder::Encoder(std::unique_ptr<const Session> session) : session_(std::move(se
   }
 }
 
-Encoding Encoder::run(std::span<const int32_t> tokens, const Cancellation* cancellation) const {
-  Encoding encoding{.length = std::ssize(tokens)};
+EncodedSource Encoder::run(std::span<const int32_t> tokens,
+                           const Cancellation* cancellation) const {
+  EncodedSource encoding{.length = std::ssize(tokens)};
   const std::vector<Port>& ports = session_->model().inputs;
   std::vector<Datum> given;
   std::vector<Session::Input> inputs;

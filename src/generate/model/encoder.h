@@ -9,7 +9,7 @@
 namespace ferrule {
 
 /// What an encoder has made of one source.
-struct Encoding {
+struct EncodedSource {
   Datum states;  ///< [1, length, width], on the encoder's device.
   int64_t length = 0;
 };
@@ -20,7 +20,7 @@ class Encoder {
   /// Throws if the graph takes anything but tokens and their mask.
   explicit Encoder(std::unique_ptr<const Session> session);
 
-  Encoding run(std::span<const int32_t> tokens, const Cancellation* cancellation) const;
+  EncodedSource run(std::span<const int32_t> tokens, const Cancellation* cancellation) const;
 
  private:
   std::unique_ptr<const Session> session_;

@@ -4,7 +4,7 @@
 
 namespace ferrule {
 
-void DecoderMemory::attend_to(size_t /*row*/, const Encoding& /*source*/) {
+void DecoderMemory::attend_to(size_t /*row*/, const EncodedSource& /*source*/) {
   refuse("this engine does not run encoder-decoder models");
 }
 

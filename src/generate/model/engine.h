@@ -26,7 +26,7 @@ class DecoderMemory {
   virtual void reorder(std::span<const size_t> sources, Lengths lengths) = 0;
 
   /// Empties a row, which then attends to this source. Only for an engine that takes such models.
-  virtual void attend_to(size_t row, const Encoding& source);
+  virtual void attend_to(size_t row, const EncodedSource& source);
 
   /// Only after an `append`.
   virtual Logits& logits() = 0;

@@ -19,7 +19,7 @@ namespace {
 struct Past {
   int64_t length = 0;
   std::vector<Datum> caches;
-  Encoding source;
+  EncodedSource source;
   std::vector<Datum> source_caches;  ///< They count only if the length is not 0.
 };
 
@@ -193,7 +193,7 @@ class PlainMemory final : public DecoderMemory {
     adopt(std::move(pasts), std::move(logits));
   }
 
-  void attend_to(size_t row, const Encoding& source) override {
+  void attend_to(size_t row, const EncodedSource& source) override {
     pasts_[row] = engine_.cut({.source = source}, 0);
   }
 
