@@ -3,8 +3,8 @@
 #include <array>
 
 #include "kernels/product.h"
+#include "kernels/sliding_window.h"
 #include "kernels/table.h"
-#include "kernels/window.h"
 #include "language/control.h"
 
 namespace ferrule::gpu {

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "kernels/sliding_window.h"
 #include "kernels/table.h"
-#include "kernels/window.h"
 #include "language/control.h"
 #include "language/functions.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/window.h"
+#include "kernels/sliding_window.h"
 
 #include <algorithm>
 
