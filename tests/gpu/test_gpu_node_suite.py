@@ -66,6 +66,11 @@ def test_one_case_of_each_operator_in_the_tables(loadable):
     assert not waiting
 
 
+def test_a_gemm_of_batches_is_declined(loadable):
+    report = offloaded(loadable["test_gemm_high_rank_transpose"][0], gpu()).explain()
+    assert "takes only matrices" in report["reasons"][0]["reason"]
+
+
 def test_it_claims_the_whole_of_many(loadable):
     def is_whole(model):
         places = {node["provider"] for node in offloaded(model, gpu()).explain()["nodes"]}

@@ -125,6 +125,7 @@ void lower_gemm(const Node& node) {
   const float alpha = attributes.real("alpha", 1);
   const float beta = attributes.real("beta", 1);
   const Operand a = float_input(node, 0);
+  decline_unless(a.rank() == 2 && node.input(1).rank() == 2, "its Gemm takes only matrices");
   const Shape shape = node.shape();
   const Operand result =
       times_matrix(planner, attributes.flag("transA") ? transposed(planner, a, {1, 0}) : a,
