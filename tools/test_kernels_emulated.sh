@@ -23,8 +23,8 @@ compile() {
 
 rm -rf "$out"
 mkdir -p "$out"
-base=(ascii cancellation cores crew error float_mode fork format job memory_account processor system
-  task_queue team thread thread_pool)
+base=(ascii cancellation cores crew descriptor error file float_mode fork format job
+  memory_account processor system task_queue team thread thread_pool)
 compile base "$(printf 'src/base/%s.cpp ' "${base[@]}")"
 compile kernels "src/kernels/*.cpp" -O1
 compile internal "src/kernels/internal/*.cpp" -O1
