@@ -180,3 +180,13 @@ def test_old_opsets_flatten_at_the_axis(op, attributes):
 )
 def test_bad_arguments(op, inputs, attributes, message):
     fails(op, inputs, message, attributes=attributes, opset=NEWEST_OPSET)
+
+
+@pytest.mark.parametrize("k", [1, 5, 24, 25, 300])
+@pytest.mark.parametrize("largest", [0, 1])
+def test_top_k_of_long_lines_takes_the_first_of_equals(k, largest):
+    x = np.random.default_rng(k).integers(-200, 200, (3, 2001)).astype(np.float32)
+    order = np.argsort(-x if largest else x, kind="stable")[:, :k]
+    expected = [np.take_along_axis(x, order, 1), order]
+    attributes = {"largest": largest}
+    check_operator("TopK", [x, np.array([k])], expected, outputs=2, attributes=attributes)

@@ -41,16 +41,22 @@ void Addresses::for_each(Team& team, Visitor body) const {
       const int64_t first = run.output + done;
       const int64_t count = std::min(kBatch, run.length - done);
       const int64_t base = run.operands[0] + done * step;
-#pragma GCC unroll 4
-      for (int64_t place = 0; place < count; ++place) {
-        offsets[place] = base + place * step;
-      }
-      for (int64_t axis = 0; axis < depth; ++axis) {
-        const int64_t length = lengths_[axis];
-        const int64_t stride = strides_[axis];
+      if (depth == 1) {
+        const int64_t length = lengths_[0];
+        const int64_t stride = strides_[0];
 #pragma GCC unroll 4
         for (int64_t place = 0; place < count; ++place) {
-          offsets[place] += resolve_index(indices[(first + place) * depth + axis], length) * stride;
+          offsets[place] =
+              base + place * step + resolve_index(indices[first + place], length) * stride;
+        }
+      } else {
+        for (int64_t place = 0; place < count; ++place) {
+          int64_t offset = base + place * step;
+          for (int64_t axis = 0; axis < depth; ++axis) {
+            const int64_t index = indices[(first + place) * depth + axis];
+            offset += resolve_index(index, lengths_[axis]) * strides_[axis];
+          }
+          offsets[place] = offset;
         }
       }
       body(first, std::span(offsets).first(count));

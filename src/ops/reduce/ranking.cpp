@@ -93,14 +93,20 @@ class Leaders {
     }
   }
 
+  /// The position of an element that later ones must beat, or -1.
+  int64_t bar_position() const { return has_bar_ ? pile_[count_ - 1].position : -1; }
+
   std::span<const Entry> ranked() {
-    prune();
-    std::sort(pile_.begin(), pile_.end(), RanksFirst{checkpoints_});
+    if (!stays_ranked()) {
+      prune();
+      std::sort(pile_.begin(), pile_.end(), RanksFirst{checkpoints_});
+    }
     return pile_;
   }
 
  private:
   static constexpr size_t kLeastSlack = 32;
+  static constexpr size_t kMostRanked = 24;
 
   struct RanksFirst {
     Checkpoints& checkpoints;
@@ -111,7 +117,26 @@ class Leaders {
     }
   };
 
+  /// So few are kept in order, which makes the bar as high as it can be.
+  bool stays_ranked() const { return count_ <= kMostRanked; }
+
+  void insert(Entry entry) {
+    if (pile_.size() < count_) {
+      pile_.emplace_back();
+    }
+    size_t place = pile_.size() - 1;
+    for (; place > 0 && pile_[place - 1].key < entry.key; --place) {
+      pile_[place] = pile_[place - 1];
+    }
+    pile_[place] = entry;
+    bar_ = pile_.back().key;
+    has_bar_ = pile_.size() == count_;
+  }
+
   void admit(Entry entry) {
+    if (stays_ranked()) {
+      return insert(entry);
+    }
     pile_.push_back(entry);
     if (pile_.size() == 2 * count_ + kLeastSlack) {
       prune();
@@ -132,6 +157,18 @@ class Leaders {
   bool has_bar_ = false;
   Checkpoints checkpoints_;
 };
+
+constexpr int64_t kRankingRun = 32;
+
+/// False only if none of a run of elements ranks ahead of `bar`. It vectorises.
+template <bool kLargest, typename T>
+bool may_beat(const T* run, T bar) {
+  int behind = 0;
+  for (int64_t index = 0; index < kRankingRun; ++index) {
+    behind += kLargest ? run[index] <= bar : run[index] >= bar;
+  }
+  return behind < kRankingRun;
+}
 
 class TopK final : public Operator {
  public:
@@ -180,9 +217,17 @@ class TopK final : public Operator {
     const uint64_t flip = largest_ ? 0 : UINT64_MAX;
     leaders.clear();
     Checkpoints checkpoints;
-    for (int64_t position = 0; position < split.length; ++position) {
-      checkpoints.pass();
-      leaders.offer(sort_key(x[position * split.inner]) ^ flip, position);
+    for (int64_t first = 0; first < split.length; first += kRankingRun) {
+      checkpoints.pass(kRankingRun);
+      const int64_t end = std::min(first + kRankingRun, split.length);
+      const int64_t bar = leaders.bar_position();
+      if (split.inner == 1 && bar >= 0 && end - first == kRankingRun &&
+          !(largest_ ? may_beat<true>(x + first, x[bar]) : may_beat<false>(x + first, x[bar]))) {
+        continue;
+      }
+      for (int64_t position = first; position < end; ++position) {
+        leaders.offer(sort_key(x[position * split.inner]) ^ flip, position);
+      }
     }
     T* values = node.has_output(0) ? node.output(0).raw<T>() : nullptr;
     int64_t* positions = node.has_output(1) ? node.output(1).raw<int64_t>() : nullptr;

@@ -62,8 +62,9 @@ struct Strip {
   }
 };
 
-/// Calls `body` on strips that cover a tensor, in parallel. `cost` is per element.
+/// Calls `body` on strips that cover a tensor, in parallel. `cost` is per element. Only strips
+/// of up to `Strip::kWidest` lines have `per_line`.
 void for_each_strip(Team& team, const Shape& shape, int64_t axis, int64_t cost,
-                    FunctionRef<void(const Strip&)> body);
+                    FunctionRef<void(const Strip&)> body, int64_t widest = Strip::kWidest);
 
 }  // namespace ferrule

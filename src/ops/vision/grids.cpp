@@ -60,13 +60,21 @@ class GridSample final : public Operator {
 
   void locate(const RunContext& node, int64_t point, Stencils& stencils) const {
     const std::span<const int64_t> sizes = spatial_sizes(node.input(0));
-    stencils.add_point();
     dispatch<kFloats>(node.input(1).element(), [&]<typename T>() {
       const T* coordinate = node.input(1).data<T>() + (point + 1) * std::ssize(sizes);
+      const auto place_of = [&](T given, int64_t size) -> T {
+        return align_corners_ ? (given + 1) / 2 * (size - 1) : ((given + 1) * size - 1) / 2;
+      };
+      if (mode_ == Mode::kLinear && sizes.size() == 2) {  // The usual point needs no padding.
+        const T y = place_of(coordinate[-1], sizes[0]);
+        const T x = place_of(coordinate[-2], sizes[1]);
+        if (y >= 0 && y < sizes[0] - 1 && x >= 0 && x < sizes[1] - 1) {
+          return stencils.add_inner_point(y, x, sizes[1]);
+        }
+      }
+      stencils.add_point();
       for (const int64_t size : sizes) {
-        const T from_edge = *--coordinate + 1;
-        const T place = align_corners_ ? from_edge / 2 * (size - 1) : (from_edge * size - 1) / 2;
-        stencils.add_axis(size, taps_around(place, size));
+        stencils.add_axis(size, taps_around(place_of(*--coordinate, size), size));
       }
     });
   }

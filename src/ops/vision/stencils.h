@@ -45,6 +45,19 @@ class Stencils {
     }
   }
 
+  /// A whole point of an image, between four of its pixels.
+  void add_inner_point(double y, double x, int64_t width) {
+    const auto top = static_cast<int64_t>(y);
+    const auto left = static_cast<int64_t>(x);
+    const double down = y - static_cast<double>(top);
+    const double right = x - static_cast<double>(left);
+    const int64_t corner = top * width + left;
+    add_point({corner, (1 - down) * (1 - right)});
+    taps_.push_back({corner + 1, (1 - down) * right});
+    taps_.push_back({corner + width, down * (1 - right)});
+    taps_.push_back({corner + width + 1, down * right});
+  }
+
   size_t size() const { return starts_.size(); }
 
   std::span<const Tap> operator[](size_t point) const {
@@ -56,9 +69,15 @@ class Stencils {
   template <typename T>
   void sample(const T* plane, T* values) const {
     for (size_t point = 0; point < size(); ++point) {
+      const std::span<const Tap> taps = (*this)[point];
+      const auto share = [&](const Tap& tap) { return tap.weight * plane[tap.place]; };
       double sum = 0;
-      for (const Tap& tap : (*this)[point]) {
-        sum += tap.weight * plane[tap.place];
+      if (taps.size() == 4) {
+        sum = (share(taps[0]) + share(taps[1])) + (share(taps[2]) + share(taps[3]));
+      } else {
+        for (const Tap& tap : taps) {
+          sum += share(tap);
+        }
       }
       values[point] = static_cast<T>(sum);
     }
