@@ -29,6 +29,8 @@ struct Chain {
   std::vector<Chain> siblings;
   /// Chains that the step computes first, each from the result of the one before.
   std::vector<Chain> earlier;
+  /// A node that takes the result's mean over each image, which the step computes too.
+  const Node* pool = nullptr;
 
   const Node& head() const { return *nodes.front(); }
   const Value* result() const { return nodes.back()->output(0); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -57,6 +58,8 @@ struct Geometry {
   std::span<const Shape> inputs;
   std::span<const Shape> outputs;
   int threads;
+  /// The elements between the rows of the first output, along its last axis. 0 means dense.
+  int64_t output_stride = 0;
 };
 
 /// A way to compute some nodes, with its weights ready.
@@ -66,6 +69,9 @@ class Kernel {
 
   /// Whether, for these shapes, the output is the first input's bytes as they lie.
   virtual bool is_view(const Geometry& /*geometry*/) const { return false; }
+
+  /// Whether it heeds `Geometry::output_stride`.
+  virtual bool takes_output_stride() const { return false; }
 
   /// Not called if all outputs are empty. The routine may refer to this kernel.
   virtual std::unique_ptr<Routine> bind(const Geometry& geometry) const = 0;
@@ -91,6 +97,9 @@ struct Step {
   /// Values that were proved at load to have one shape. The kernel would read out of bounds if the
   /// proof were wrong, so binding checks it.
   std::vector<const Value*> same_shape;
+  /// Its output is its inputs side by side along this stored axis. It copies only those that were
+  /// not made in their places.
+  std::optional<size_t> joins_along;
   /// It only changes a layout, for the sake of its node.
   bool moves_data = false;
 };

@@ -31,10 +31,12 @@ struct LastUse {
 /// Groups slots that share memory under the first of them, their owner.
 class Planner {
  public:
-  Planner(const Program& program, std::span<const Shape> shapes, std::span<const Demand> demands)
+  Planner(const Program& program, std::span<const Shape> shapes, std::span<const Demand> demands,
+          std::span<const Inset> insets)
       : program_(program),
         shapes_(shapes),
         demands_(demands),
+        insets_(insets),
         places_(program.slots.size()),
         owners_(program.slots.size()),
         last_uses_(program.slots.size()) {
@@ -50,12 +52,19 @@ class Planner {
     std::vector<Lifetime> blocks;
     std::vector<size_t*> offsets;
     MemoryPlan plan{.scratch_offsets = std::vector<size_t>(demands_.size())};
+    std::vector<bool> has_block(places_.size());
     for (size_t step = 0; step < demands_.size(); ++step) {
       const size_t wave = program_.instructions[step].wave;
-      for (const size_t slot : program_.instructions[step].outputs) {
-        if (slot != kNoSlot && owners_[slot] == slot && places_[slot].region == Place::kArena) {
-          blocks.push_back({bytes(slot), wave, std::max(wave, last_uses_[slot].wave)});
-          offsets.push_back(&places_[slot].index);
+      for (size_t slot : program_.instructions[step].outputs) {
+        size_t last = wave;
+        for (; slot != kNoSlot && insets_[slot]; slot = insets_[slot].whole) {
+          last = last_uses_[slot].wave;  // A whole lives from its first part until it is joined.
+        }
+        if (slot != kNoSlot && owners_[slot] == slot && places_[slot].region == Place::kArena &&
+            !has_block[slot]) {
+          has_block[slot] = true;
+          blocks.push_back({bytes(slot), wave, std::max(last, last_uses_[slot].wave)});
+          offsets.push_back(&places_[slot].offset);
         }
       }
       blocks.push_back({demands_[step].scratch_bytes, wave, wave});
@@ -67,6 +76,12 @@ class Planner {
     }
     for (const size_t owner : owners_) {
       plan.slots.push_back(places_[owner]);
+    }
+    for (size_t slot = insets_.size(); slot-- > 0;) {  // A whole comes after its parts.
+      if (const Inset& inset = insets_[slot]) {
+        plan.slots[slot] = plan.slots[inset.whole];
+        plan.slots[slot].offset += inset.offset;
+      }
     }
     plan.arena_bytes = arena.bytes;
     return plan;
@@ -134,7 +149,8 @@ class Planner {
 
   void share_memory(size_t step) {
     const size_t output = program_.instructions[step].outputs[0];
-    const std::optional<size_t> owner = output != kNoSlot ? donor(step) : std::nullopt;
+    const std::optional<size_t> owner =
+        output != kNoSlot && !insets_[output] ? donor(step) : std::nullopt;
     if (owner) {
       owners_[output] = *owner;
       last_uses_[*owner].extend(last_uses_[output]);
@@ -147,6 +163,7 @@ class Planner {
   const Program& program_;
   std::span<const Shape> shapes_;
   std::span<const Demand> demands_;
+  std::span<const Inset> insets_;
   std::vector<Place> places_;
   std::vector<size_t> owners_;
   std::vector<LastUse> last_uses_;  // For an owner, over all the slots that it has so far.
@@ -155,8 +172,8 @@ class Planner {
 }  // namespace
 
 MemoryPlan plan_memory(const Program& program, std::span<const Shape> slot_shapes,
-                       std::span<const Demand> demands) {
-  return Planner(program, slot_shapes, demands).lay_out();
+                       std::span<const Demand> demands, std::span<const Inset> insets) {
+  return Planner(program, slot_shapes, demands, insets).lay_out();
 }
 
 }  // namespace ferrule::cpu

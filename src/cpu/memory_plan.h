@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "cpu/joins.h"
 #include "cpu/program.h"
 
 namespace ferrule::cpu {
@@ -13,8 +14,8 @@ struct Place {
   enum Region { kArena, kInput, kOutput, kWeight };
 
   Region region = kArena;
-  /// The offset in the arena, the index of the partition's input or output, or the weight's slot.
-  size_t index = 0;
+  size_t index = 0;   ///< Of the partition's input or output, or the weight's slot.
+  size_t offset = 0;  ///< In bytes.
 
   friend bool operator==(Place, Place) = default;
 };
@@ -35,6 +36,6 @@ struct MemoryPlan {
 /// input that dies there; a chain of those that ends in an output runs in the output's memory.
 /// Lifetimes are counted in waves.
 MemoryPlan plan_memory(const Program& program, std::span<const Shape> slot_shapes,
-                       std::span<const Demand> demands);
+                       std::span<const Demand> demands, std::span<const Inset> insets);
 
 }  // namespace ferrule::cpu

@@ -35,6 +35,29 @@ double cost_of(const Step& step, const Sizes& sizes) {
   return cost;
 }
 
+/// The shapes of an instruction's operands.
+class StoredShapes {
+ public:
+  StoredShapes(const Program::Instruction& instruction, std::span<const Shape> slot_shapes)
+      : inputs_(instruction.inputs.size()) {
+    shapes_.reserve(inputs_ + instruction.outputs.size());
+    for (const auto* slots : {&instruction.inputs, &instruction.outputs}) {
+      for (const size_t slot : *slots) {
+        shapes_.push_back(slot != Program::kNoSlot ? slot_shapes[slot] : Shape());
+      }
+    }
+  }
+
+  Geometry geometry(int threads, int64_t output_stride = 0) const {
+    const std::span<const Shape> all = shapes_;
+    return {all.first(inputs_), all.subspan(inputs_), threads, output_stride};
+  }
+
+ private:
+  size_t inputs_;
+  std::vector<Shape> shapes_;
+};
+
 /// A flat list of routines, and where each operand is. Running it allocates nothing.
 class BoundProgram final : public Instance {
  public:
@@ -44,16 +67,28 @@ class BoundProgram final : public Instance {
     for (const Program::Slot& slot : program.slots) {
       shapes.push_back(slot.operand.layout.stored_shape(sizes.shape(slot.operand.value)));
     }
+    const std::vector<Inset> insets =
+        find_insets(program, shapes, [&](const Program::Instruction& instruction) {
+          const StoredShapes operands(instruction, shapes);
+          return instruction.step.kernel->is_view(operands.geometry(threads));
+        });
     std::vector<Demand> demands;
     for (const Program::Instruction& instruction : program.instructions) {
       check_assumptions(instruction.step, sizes);
-      demands.push_back(bind_instruction(instruction, shapes, threads));
+      const size_t first = instruction.outputs[0];
+      demands.push_back(bind_instruction(instruction, shapes, threads,
+                                         first != Program::kNoSlot ? insets[first].stride : 0));
     }
-    memory_ = plan_memory(program, shapes, demands);
+    memory_ = plan_memory(program, shapes, demands, insets);
     for (size_t index = 0; index < demands.size(); ++index) {
       const Program::Instruction& instruction = program.instructions[index];
-      if (demands[index].is_view &&
-          memory_.slots[instruction.inputs[0]] == memory_.slots[instruction.outputs[0]]) {
+      const auto is_inset = [&](size_t slot) { return bool{insets[slot]}; };
+      const bool is_done =
+          instruction.step.joins_along
+              ? std::ranges::all_of(instruction.inputs, is_inset)
+              : demands[index].is_view &&
+                    memory_.slots[instruction.inputs[0]] == memory_.slots[instruction.outputs[0]];
+      if (is_done) {
         routines_[index] = nullptr;
       }
     }
@@ -172,24 +207,16 @@ class BoundProgram final : public Instance {
   }
 
   Demand bind_instruction(const Program::Instruction& instruction, std::span<const Shape> shapes,
-                          int threads) {
-    std::vector<Shape> operands;
-    operands.reserve(instruction.inputs.size() + instruction.outputs.size());
-    for (const size_t slot : instruction.inputs) {
-      operands.push_back(slot != Program::kNoSlot ? shapes[slot] : Shape());
-    }
-    bool has_work = false;
-    for (const size_t slot : instruction.outputs) {
-      operands.push_back(slot != Program::kNoSlot ? shapes[slot] : Shape());
-      has_work |= slot != Program::kNoSlot && element_count(shapes[slot]) > 0;
-    }
-    if (!has_work) {
+                          int threads, int64_t output_stride) {
+    const auto has_elements = [&](size_t slot) {
+      return slot != Program::kNoSlot && element_count(shapes[slot]) > 0;
+    };
+    if (std::ranges::none_of(instruction.outputs, has_elements)) {
       routines_.emplace_back();
       return {};
     }
-    const size_t inputs = instruction.inputs.size();
-    const Geometry geometry{std::span(operands).first(inputs), std::span(operands).subspan(inputs),
-                            threads};
+    const StoredShapes operands(instruction, shapes);
+    const Geometry geometry = operands.geometry(threads, output_stride);
     const Kernel& kernel = *instruction.step.kernel;
     return {kernel.is_view(geometry),
             routines_.emplace_back(kernel.bind(geometry))->scratch_bytes()};
@@ -219,9 +246,10 @@ class BoundProgram final : public Instance {
 
   void point_at_operands(const Launch& launch) {
     for (const auto& [pointer, place] : moving_) {
-      pointers_[pointer] = place.region == Place::kArena   ? launch.scratch + place.index
-                           : place.region == Place::kInput ? launch.inputs[place.index]->raw()
-                                                           : launch.outputs[place.index]->raw();
+      std::byte* start = place.region == Place::kArena   ? launch.scratch
+                         : place.region == Place::kInput ? launch.inputs[place.index]->raw()
+                                                         : launch.outputs[place.index]->raw();
+      pointers_[pointer] = start + place.offset;
     }
   }
 

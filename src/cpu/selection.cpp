@@ -28,6 +28,7 @@ constexpr auto kChainKernels = std::to_array<ChainKernel>({
     {"InstanceNormalization", group_norm_chain, group_norm_step},
     {"MatMul", linear_chain, linear_step},
     {"MatMulInteger", integer_chain, integer_step, kBytes},
+    {"Mul", gated_chain, convolution_step},
     {"com.microsoft.MatMulNBits", linear_chain, linear_step},
 });
 
@@ -102,11 +103,14 @@ void select_tuned_steps(Compiler& compiler) {
     }
     if (const auto due = chains_by_place.extract(node)) {
       const auto& [chain, kernel] = due.mapped();
+      if (!chain.earlier.empty()) {
+        formulas.finish_inputs_of(chain.earlier.front().head());
+      }
       for (const Node* link : chain.nodes) {
         formulas.finish_inputs_of(*link);
       }
       compiler.add(kernel->step(compiler, chain));
-    } else if (taken.contains(node)) {
+    } else if (taken.contains(node) || is_read_by_strides(compiler, node)) {
       continue;
     } else if (is_term(compiler, *node)) {
       formulas.add(*node, taken);

@@ -65,8 +65,10 @@ bool convolution_method_applies(const Kernels& kernels, ConvolutionMethod method
     return false;
   }
   if (method == ConvolutionMethod::kDepthwise) {
-    return shape.input_channels == shape.output_channels && shape.input_channels > 0 &&
-           kernels.simd.lanes % (shape.input_channels / shape.groups) == 0;
+    const int64_t inputs = shape.input_channels / shape.groups;
+    const int64_t outputs = shape.output_channels / shape.groups;
+    return inputs == 1 ? outputs > 0 && outputs <= std::max(kernels.simd.lanes - 1, 4)
+                       : inputs == outputs && inputs > 0 && kernels.simd.lanes % inputs == 0;
   }
   if (method == ConvolutionMethod::kScattered) {
     return shape.groups == 1 && shape.height.stride == 1 && shape.width.stride == 1;

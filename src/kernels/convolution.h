@@ -37,7 +37,7 @@ struct ConvolutionShape {
 enum class ConvolutionMethod : uint8_t {
   kDirect,  ///< Any shape.
   /// A group has as many output channels as input ones: one, or a few that divide a vector's lanes.
-  /// No planar input.
+  /// Or it has one input channel, and too few output channels to fill a vector. No planar input.
   kDepthwise,
   /// F(2,3): one group, a 3x3 kernel, stride and dilation 1; no planar input. A NaN or an infinity
   /// in the input may turn each output of the tiles that read it into NaN.
@@ -74,6 +74,7 @@ struct Convolution {
   float* output = nullptr;
   int64_t output_stride = 0;  ///< Between pixels, to write part of a concatenation; 0 means dense.
   Epilogue epilogue;
+  int64_t weights_stride = 0;  ///< Between images, if each has its own. Only depthwise ones may.
 };
 
 /// Throws if the method does not apply to the shape.

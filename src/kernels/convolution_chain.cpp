@@ -6,6 +6,7 @@
 
 #include "kernels/internal/product.h"
 #include "kernels/internal/scratch.h"
+#include "kernels/reduction.h"
 #include "support/integers.h"
 
 namespace ferrule::kernels {
@@ -115,6 +116,7 @@ class RowMaker {
     part.input = index > 0 ? hold(index - 1, top, bottom)
                            : part.input + (image_ * height.input + top) * row_floats;
     part.output = output;
+    part.weights += image_ * part.weights_stride;
     part.shape.batch = 1;
     part.shape.height.input = bottom - top;
     part.shape.height.output = end - begin;
@@ -147,18 +149,20 @@ class RowMaker {
   std::array<std::pair<int64_t, int64_t>, kMostStages> held_{};
 };
 
-}  // namespace
-
-size_t convolution_chain_scratch_bytes(const Kernels& kernels, Stages stages, int threads) {
-  const int64_t band_rows = Banding(stages, threads).band_rows;
-  return ChainSpace(kernels, stages, band_rows, threads, nullptr).bytes *
-         (band_rows > 0 ? threads : 1);
+/// An image's mean is that of the means of its rows, which are taken while the rows are in cache.
+size_t row_means_bytes(const ConvolutionChain& chain) {
+  const ConvolutionShape& last = chain.stages.back().shape;
+  const int64_t floats = chain.pools ? last.batch * last.height.output * last.output_channels : 0;
+  return round_up(floats, kLineFloats) * sizeof(float);
 }
 
-void convolve_chain(const Kernels& kernels, Team& team, Stages stages, int threads,
-                    std::byte* scratch) {
+/// `finished(team, first, count)` follows the making of rows, which count over the whole batch.
+void make_rows(const Kernels& kernels, Team& team, Stages stages, int threads, std::byte* scratch,
+               FunctionRef<void(Team&, int64_t, int64_t)> finished) {
   const Banding banding(stages, threads);
   const ChainSpace first_space(kernels, stages, banding.band_rows, threads, scratch);
+  const Convolution& last = stages.back();
+  const int64_t height = last.shape.height.output;
   if (banding.band_rows == 0) {
     for (size_t index = 0; index < stages.size(); ++index) {
       Convolution stage = stages[index];
@@ -166,10 +170,8 @@ void convolve_chain(const Kernels& kernels, Team& team, Stages stages, int threa
       stage.output = index + 1 < stages.size() ? first_space.results[index] : stage.output;
       convolve(kernels, team, stage, first_space.inner);
     }
-    return;
+    return finished(team, 0, last.shape.batch * height);
   }
-  const Convolution& last = stages.back();
-  const int64_t height = last.shape.height.output;
   const int64_t row_stride =
       last.shape.width.output *
       (last.output_stride != 0 ? last.output_stride : last.shape.output_channels);
@@ -180,11 +182,43 @@ void convolve_chain(const Kernels& kernels, Team& team, Stages stages, int threa
     const int64_t part = index % banding.parts;
     const int64_t end = height * (part + 1) / banding.parts;
     RowMaker maker(kernels, stages, space, image);
+    Team alone;
     for (int64_t row = height * part / banding.parts; row < end; row += banding.band_rows) {
-      maker.make(stages.size() - 1, row, std::min(row + banding.band_rows, end),
+      const int64_t rows = std::min(banding.band_rows, end - row);
+      maker.make(stages.size() - 1, row, row + rows,
                  last.output + (image * height + row) * row_stride);
+      finished(alone, image * height + row, rows);
     }
   });
+}
+
+}  // namespace
+
+size_t convolution_chain_scratch_bytes(const Kernels& kernels, const ConvolutionChain& chain) {
+  const int64_t band_rows = Banding(chain.stages, chain.threads).band_rows;
+  const ChainSpace space(kernels, chain.stages, band_rows, chain.threads, nullptr);
+  return row_means_bytes(chain) + space.bytes * (band_rows > 0 ? chain.threads : 1);
+}
+
+void convolve_chain(const Kernels& kernels, Team& team, const ConvolutionChain& chain,
+                    std::byte* scratch) {
+  const Convolution& last = chain.stages.back();
+  const int64_t width = last.shape.width.output;
+  const int64_t channels = last.shape.output_channels;
+  auto* row_means = reinterpret_cast<float*>(scratch);
+  make_rows(kernels, team, chain.stages, chain.threads, scratch + row_means_bytes(chain),
+            [&](Team& makers, int64_t first, int64_t count) {
+              if (chain.pools) {
+                reduce(kernels, makers,
+                       {ReductionKind::kMean, count, width, channels,
+                        last.output + first * width * channels, row_means + first * channels});
+              }
+            });
+  if (chain.pools) {
+    reduce(kernels, team,
+           {ReductionKind::kMean, last.shape.batch, last.shape.height.output, channels, row_means,
+            chain.means});
+  }
 }
 
 }  // namespace ferrule::kernels

@@ -11,15 +11,22 @@
 
 namespace ferrule::kernels {
 
-/// Depends on the shapes and the methods, and suffices for any team of up to `threads`.
-size_t convolution_chain_scratch_bytes(const Kernels& kernels, std::span<const Convolution> stages,
-                                       int threads);
+struct ConvolutionChain {
+  /// Only the first has an input, and only the last an output and a residual. A chain of several
+  /// has only direct and depthwise stages, and no planar input.
+  std::span<const Convolution> stages;
+  /// The most threads that it will run on.
+  int threads = 1;
+  /// Whether to take the mean of each channel of each image, as `means`. The output is then dense.
+  bool pools = false;
+  float* means = nullptr;
+};
 
-/// Only the first stage has an input, and only the last an output and a residual. A chain of
-/// several has only direct and depthwise stages, and no planar input. `threads` is the number that
-/// the scratch was measured for.
-void convolve_chain(const Kernels& kernels, Team& team, std::span<const Convolution> stages,
-                    int threads, std::byte* scratch);
+/// Depends on the shapes and the methods, and not on the operands.
+size_t convolution_chain_scratch_bytes(const Kernels& kernels, const ConvolutionChain& chain);
+
+void convolve_chain(const Kernels& kernels, Team& team, const ConvolutionChain& chain,
+                    std::byte* scratch);
 
 inline constexpr size_t kMostStages = 4;
 

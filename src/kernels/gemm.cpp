@@ -75,7 +75,7 @@ void multiply_output_block(const Kernels& kernels, const Gemm& problem, const Ti
   const OutputBlock block = tiling.block(index);
   const GemmMethod method = method_of(problem);
   Product product = method == GemmMethod::kFloats
-                        ? tiling.product(index, problem.weights)
+                        ? tiling.product(index, problem.weights, problem.weight_type)
                         : Product{.rows = block.rows, .columns = block.columns};
   product.c = problem.c + block.row * problem.c_stride + block.column;
   product.c_stride = problem.c_stride;
@@ -102,27 +102,6 @@ void multiply_output_block(const Kernels& kernels, const Gemm& problem, const Ti
 }
 
 }  // namespace
-
-size_t packed_gemm_bytes(const Kernels& kernels, int64_t depth, int64_t columns) {
-  return packed_floats(kernels.simd, depth, columns) * sizeof(float);
-}
-
-void pack_gemm(const Kernels& kernels, Team& team, MatrixView weights, int64_t depth,
-               int64_t columns, float* packed) {
-  const int64_t width = kernels.simd.panel_width;
-  team.for_range(ceil_div(columns, width), depth * width, [&](int64_t begin, int64_t end) {
-    const int64_t column = begin * width;
-    pack_panels(kernels.simd, weights.from(0, column), depth,
-                std::min(end * width, columns) - column, packed + column * depth);
-  });
-}
-
-void unpack_gemm_column(const Kernels& kernels, const float* packed, int64_t depth, int64_t column,
-                        float* output) {
-  const int64_t width = kernels.simd.panel_width;
-  const float* panel = packed + column / width * width * depth;
-  kernels.simd.transpose(panel + column % width, width, depth, 1, output, depth);
-}
 
 size_t gemm_scratch_bytes(const Kernels& kernels, std::span<const Gemm> problems, int threads) {
   return GemmSpace(kernels.simd, problems, threads, nullptr).bytes;

@@ -12,16 +12,27 @@
 
 namespace ferrule::kernels {
 
-size_t packed_gemm_bytes(const Kernels& kernels, int64_t depth, int64_t columns);
+/// The form of a packed [depth, columns] matrix.
+struct GemmPacking {
+  int64_t depth = 0;
+  int64_t columns = 0;
+  WeightType type = WeightType::kFloat32;
+};
 
-/// Packs the [depth, columns] matrix `weights` for `gemm`. Weights stored as [columns, depth] are
-/// the view `{data, 1, depth}`.
-void pack_gemm(const Kernels& kernels, Team& team, MatrixView weights, int64_t depth,
-               int64_t columns, float* packed);
+/// A 16-bit type if that holds every one of the weights exactly and would be faster. So it changes
+/// no bit of any result.
+WeightType best_weight_type(const Kernels& kernels, Team& team, std::span<const float> weights);
 
-/// Writes the `depth` weights of one column of a packed matrix, on the calling thread.
-void unpack_gemm_column(const Kernels& kernels, const float* packed, int64_t depth, int64_t column,
-                        float* output);
+size_t packed_gemm_bytes(const Kernels& kernels, const GemmPacking& packing);
+
+/// Packs `weights` for `gemm`, in float32 or the type from `best_weight_type`. Weights stored as
+/// [columns, depth] are the view `{data, 1, depth}`.
+void pack_gemm(const Kernels& kernels, Team& team, MatrixView weights, const GemmPacking& packing,
+               float* packed);
+
+/// Writes the weights of one column of a packed matrix, on the calling thread.
+void unpack_gemm_column(const Kernels& kernels, const float* packed, const GemmPacking& packing,
+                        int64_t column, float* output);
 
 /// c[rows, columns] = epilogue(alpha * a[rows, depth] * weights[depth, columns])
 struct Gemm {
@@ -39,6 +50,7 @@ struct Gemm {
   int64_t c_stride = 0;  ///< Between rows.
   float alpha = 1;
   Epilogue epilogue;
+  WeightType weight_type = WeightType::kFloat32;
 };
 
 inline constexpr size_t kMostGemms = 4;

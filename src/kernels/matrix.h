@@ -17,6 +17,14 @@ struct MatrixView {
   }
 };
 
+/// How packed weights are stored. Kernels widen the narrow types as they read them.
+enum class WeightType : uint8_t { kFloat32, kFloat16, kBfloat16 };
+
+/// How many weights take the room of a float.
+constexpr int weights_in_float(WeightType type) {
+  return type == WeightType::kFloat32 ? 1 : 2;
+}
+
 /// Whether two [rows, columns] matrices have the same bits.
 bool same_elements(MatrixView a, MatrixView b, int64_t rows, int64_t columns);
 

@@ -54,3 +54,39 @@ def test_an_instance_norm_keeps_a_small_spread_around_a_large_mean():
 def test_a_long_window_loads_where_the_length_is_free(taps, dilation):
     nodes = [node("Conv", ["x", "w"], ["y"], strides=[128], dilations=[dilation])]
     check(nodes, {"x": noise(1, 1, 640)}, constants={"w": noise(4, 1, taps) / 16}, atol=1e-5)
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_a_squeeze_excite_block_passes_over_its_image_twice(symbolic):
+    nodes = [
+        node("Conv", ["x", "expand"], ["wide"]),
+        node("Conv", ["wide", "taps"], ["image"], group=16, pads=[1] * 4),
+        node("ReduceMean", ["image", "axes"], ["means"]),
+        node("Sigmoid", ["means"], ["gate"]),
+        node("Mul", ["gate", "image"], ["gated"]),
+        node("Conv", ["gated", "project"], ["y"]),
+    ]
+    shapes = {"expand": (16, 8, 1, 1), "taps": (16, 1, 3, 3), "project": (8, 16, 1, 1)}
+    constants = {name: noise(*shape) / 3 for name, shape in shapes.items()}
+    feeds = {"x": noise(2, 8, 6, 7)}
+    constants["axes"] = np.array([-1, -2])
+    model = make_model(nodes, feeds, constants=constants, symbolic=symbolic)
+    results, steps = steps_of(model, feeds)
+    assert_same(results, by_onnx(model, feeds), atol=1e-5)
+    chains = [operators for operators, kernel in steps if kernel == "convolution chain"]
+    assert chains == ["Conv+Conv+ReduceMean", "Mul+Conv"]
+
+
+@pytest.mark.parametrize(("outputs", "copies"), [("y", False), ("ya", True)])
+def test_parts_that_nothing_else_reads_are_made_in_their_places(outputs, copies):
+    nodes = [
+        node("Conv", ["x", "v"], ["a"]),
+        node("Conv", ["x", "w"], ["b"], pads=[1] * 4),
+        node("Concat", ["a", "b"], ["joined"], axis=1),
+        node("MaxPool", ["joined"], ["y"], kernel_shape=[2, 2]),
+    ]
+    feeds = {"x": noise(2, 3, 5, 7)}
+    model = make_model(nodes, feeds, outputs, {"v": noise(5, 3, 1, 1), "w": noise(9, 3, 3, 3)})
+    results, steps = steps_of(model, feeds)
+    assert_same(results, by_onnx(model, feeds), atol=1e-5)
+    assert (("Concat", "portable") in steps) == copies

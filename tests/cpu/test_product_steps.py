@@ -84,3 +84,29 @@ def test_an_embedding_is_read_from_the_output_layer_only_if_they_are_equal(tied)
     assert steps[0] == ("Gather", "tied gather" if tied else "portable")
     with pytest.raises(errors.InvalidArgument, match="4100"):
         run(model, {"ids": feeds["ids"] + 1})
+
+
+def test_a_product_reads_through_transposes():
+    nodes = [
+        node("Transpose", ["a"], ["left"], perm=[1, 0, 2]),
+        node("Transpose", ["b"], ["right"]),
+        node("MatMul", ["left", "right"], ["y"]),
+    ]
+    feeds = {"a": noise(5, 3, 20), "b": noise(7, 20)}
+    model = make_model(nodes, feeds)
+    results, steps = steps_of(model, feeds)
+    assert_same(results, by_onnx(model, feeds), atol=1e-5)
+    assert steps == [("Transpose+Transpose+MatMul", "matrix product")]
+
+
+def test_products_are_made_side_by_side_in_an_output():
+    nodes = [
+        node("MatMul", ["a", "v"], ["left"]),
+        node("MatMul", ["b", "w"], ["right"]),
+        node("Concat", ["left", "right"], ["y"], axis=-1),
+    ]
+    feeds = {"a": noise(2, 3, 8), "b": noise(2, 3, 4)}
+    model = make_model(nodes, feeds, constants={"v": noise(8, 5), "w": noise(4, 70)})
+    results, steps = steps_of(model, feeds)
+    assert_same(results, by_onnx(model, feeds), atol=1e-5)
+    assert [ops for ops, _ in steps] == ["MatMul", "MatMul"]

@@ -7,6 +7,7 @@ import ferrule
 import numpy as np
 from block_weights import BlockWeights
 from harness import assert_same, load, make_model, run, steps_of
+from ml_dtypes import bfloat16
 from onnx.helper import make_node as node
 
 random = np.random.default_rng(0)
@@ -47,6 +48,25 @@ def matmul():
     return [node("MatMul", ["a", "b"], ["y"])], {"a": a, "b": b * np.float32(depth**-0.5)}, {}
 
 
+def narrow_linear():
+    """With weights that 16 bits hold."""
+    rows, depth, columns = pick(1, 2, size(3, 40)), size(300, 800), size(220, 300)
+    weights = noise(depth, columns, deviation=depth**-0.5).astype(pick(np.float16, bfloat16))
+    nodes = [node("MatMul", ["x", "w"], ["m"]), activation("m")]
+    return nodes, {"x": noise(rows, depth)}, {"w": weights.astype(np.float32)}
+
+
+def transposed_matmul():
+    rows, depth, columns = pick(1, size(2, 40)), size(1, 300), pick(1, size(2, 300))
+    operands = {"a": noise(pick(1, 2), 3, rows, depth), "b": noise(2, pick(1, 3), depth, columns)}
+    nodes, feeds = [], {}
+    for name, operand in operands.items():
+        order = random.permutation(4)
+        feeds[f"stored_{name}"] = operand.transpose(np.argsort(order)) * np.float32(depth**-0.25)
+        nodes.append(node("Transpose", [f"stored_{name}"], [name], perm=order.tolist()))
+    return [*nodes, node("MatMul", ["a", "b"], ["y"])], feeds, {}
+
+
 def convolve(channels, filters, groups, kernel, image, op="Conv", **attributes):
     leading = (filters, channels // groups) if op == "Conv" else (channels, filters // groups)
     deviation = (channels // groups * np.prod(kernel)) ** -0.5
@@ -74,6 +94,12 @@ def depthwise():
     channels = size(2, 70)
     kernel, image, attributes = window(pick(1, 2, 2))
     return convolve(channels, channels, channels, kernel, image, **attributes)
+
+
+def several_filters():
+    channels = size(2, 30)
+    kernel, image, attributes = window(pick(1, 2, 2))
+    return convolve(channels, channels * size(2, 9), channels, kernel, image, **attributes)
 
 
 def narrow_groups():
@@ -138,6 +164,52 @@ def inverted_residual():
         "b2": noise(wide),
     }
     return nodes, {"x": noise(size(1, 3), narrow, size(8, 90), size(8, 70))}, constants
+
+
+def squeeze_excite():
+    narrow, wide = size(5, 24), size(24, 100)
+    nodes = [
+        node("Conv", ["x", "expand"], ["wide"]),
+        node("Conv", ["wide", "taps"], ["mixed"], group=wide, pads=[1] * 4),
+        node("HardSwish", ["mixed"], ["image"]),
+        node("GlobalAveragePool", ["image"], ["means"]),
+        node("Conv", ["means", "excite"], ["scores"]),
+        node("HardSigmoid", ["scores"], ["gate"]),
+        node("Mul", pick(["image", "gate"], ["gate", "image"]), ["gated"]),
+        node("Conv", ["gated", "project"], ["narrow"]),
+        node("Add", ["narrow", "x"], ["y"]),
+    ]
+    constants = {
+        "expand": noise(wide, narrow, 1, 1, deviation=narrow**-0.5),
+        "taps": noise(wide, 1, 3, 3, deviation=0.3),
+        "excite": noise(wide, wide, 1, 1),
+        "project": noise(narrow, wide, 1, 1, deviation=wide**-0.5),
+    }
+    return nodes, {"x": noise(size(1, 3), narrow, size(8, 90), size(8, 70))}, constants
+
+
+def joined():
+    """Parts of each kind of kernel, along any axis, in a join that may be part of another."""
+    channels, axis = size(16, 40), pick(1, 1, 1, 0, 2, 3)
+    makers = {
+        "direct": lambda name: node("Conv", ["x", "points"], [name]),
+        "window": lambda name: node("Conv", ["x", "windows"], [name], pads=[1] * 4),
+        "depthwise": lambda name: node("Conv", ["x", "taps"], [name], pads=[1] * 4, group=channels),
+        "transposed": lambda name: node("ConvTranspose", ["x", "windows"], [name], pads=[1] * 4),
+        "formula": lambda name: node("Tanh", ["x"], [name]),
+    }
+    names = [str(name) for name in random.permutation(list(makers))]
+    nodes = [makers[name](name) for name in names] + [
+        node("Concat", names[:3], ["inner"], axis=axis),
+        node("Concat", [names[3], "inner", pick("x", *names)], ["outer"], axis=axis),
+        pick(activation("outer"), node("Transpose", ["outer"], ["y"], perm=[0, 2, 3, 1])),
+    ]
+    constants = {
+        "points": noise(channels, channels, 1, 1, deviation=0.2),
+        "windows": noise(channels, channels, 3, 3, deviation=0.05),
+        "taps": noise(channels, 1, 3, 3),
+    }
+    return nodes, {"x": noise(size(1, 2), channels, size(1, 20), size(1, 20))}, constants
 
 
 def formula():
@@ -279,6 +351,11 @@ def main():
         grouped_transposed,
         inverted_residual,
         formula,
+        narrow_linear,
+        transposed_matmul,
+        several_filters,
+        squeeze_excite,
+        joined,
     )
     kernels = set()
     for case in (*cases, group_norm, elementwise, attention, block_weights) * 12:

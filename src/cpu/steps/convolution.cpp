@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/error.h"
 #include "base/format.h"
 #include "cpu/steps/spatial.h"
 #include "cpu/steps/steps.h"
@@ -29,7 +30,23 @@ bool may_read_planes(const Compiler& compiler, const Node& node) {
          compiler.weight(node.input(1))->shape()[1] <= kMostPlanarChannels;
 }
 
-/// One convolution of a step.
+/// What a Mul scales each channel of each image by, if that is all that it does. Else null.
+const Value* gate_of(const Node& node) {
+  if (node.op != "Mul" || known_rank(node.output(0)) != 4) {
+    return nullptr;
+  }
+  for (const size_t index : {1, 0}) {
+    const std::optional<Dims>& gate = node.input(index)->type.shape;
+    const Type& image = node.input(1 - index)->type;
+    if (image == node.output(0)->type && gate && gate->size() == 4 && (*gate)[1].is_known() &&
+        (*gate)[1] == (*image.shape)[1] && (*gate)[2] == 1 && (*gate)[3] == 1) {
+      return node.input(index);
+    }
+  }
+  return nullptr;
+}
+
+/// One convolution of a step. A gate counts as a 1x1 depthwise one, with weights for each image.
 class ConvolutionStage {
  public:
   ConvolutionStage(const Compiler& compiler, const Chain& chain)
@@ -38,14 +55,20 @@ class ConvolutionStage {
         groups_(chain.head().attributes.integer("group", 1)),
         activation_(chain.activation) {
     const Node& node = chain.head();
-    if (const Tensor* weights = compiler.weight(node.input(1))) {
+    if (const Value* gate = gate_of(node)) {
+      is_gate_ = true;
+      groups_ = (*gate->type.shape)[1].value();
+      weight_shape_ = {groups_, 1, 1, 1};
+      method_ = ConvolutionMethod::kDepthwise;
+    } else if (const Tensor* weights = compiler.weight(node.input(1))) {
       weight_shape_ = weights->shape();
       planar_input_ = compiler.layout(node.input(0)).is_plain() && may_read_planes(compiler, node);
       pack(compiler, *weights, expected_shape(node));
     }
   }
 
-  bool has_weights() const { return packed_ != nullptr; }
+  bool is_gate() const { return is_gate_; }
+  bool packs_at_run_time() const { return weight_shape_.empty(); }
   bool reads_planar_input() const { return planar_input_; }
 
   std::string_view name() const {
@@ -59,11 +82,12 @@ class ConvolutionStage {
   kernels::Convolution problem(const Shape& input, const Shape& given) const {
     const ConvolutionShape shape =
         shape_for(input[0], planar_input_ ? input.range(2, input.size()) : spatial_sizes(input),
-                  has_weights() ? weight_shape_ : given);
-    return {.shape = shape,
-            .method = has_weights() ? method_ : kernels::best_convolution_method(simd_, shape),
-            .weights = reinterpret_cast<const float*>(packed_.get()),
-            .epilogue = {.activation = activation_}};
+                  packs_at_run_time() ? given : weight_shape_);
+    return {
+        .shape = shape,
+        .method = packs_at_run_time() ? kernels::best_convolution_method(simd_, shape) : method_,
+        .weights = reinterpret_cast<const float*>(packed_.get()),
+        .epilogue = {.activation = activation_}};
   }
 
  private:
@@ -105,6 +129,7 @@ class ConvolutionStage {
   Window window_;
   int64_t groups_;
   kernels::Activation activation_;
+  bool is_gate_ = false;
   bool planar_input_ = false;
   Shape weight_shape_;
   ConvolutionMethod method_ = ConvolutionMethod::kDirect;
@@ -112,14 +137,16 @@ class ConvolutionStage {
 };
 
 /// The step's own inputs are the weights of a lone stage, if they come at run time, or else the
-/// bias of each stage but the last.
+/// bias or the gate of each stage but the last. A second output is the mean of the first.
 class Convolutions final : public Kernel {
  public:
-  Convolutions(const kernels::Kernels& simd, std::vector<ConvolutionStage> stages)
-      : simd_(simd), stages_(std::move(stages)) {}
+  Convolutions(const kernels::Kernels& simd, std::vector<ConvolutionStage> stages, bool pools)
+      : simd_(simd), stages_(std::move(stages)), pools_(pools) {}
+
+  bool takes_output_stride() const override { return !pools_; }
 
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
-    const bool packs = !stages_[0].has_weights();
+    const bool packs = stages_[0].packs_at_run_time();
     std::vector<kernels::Convolution> problems;
     Shape input = geometry.inputs[Chain::kInput];
     for (const ConvolutionStage& stage : stages_) {
@@ -127,13 +154,21 @@ class Convolutions final : public Kernel {
       const ConvolutionShape& shape = problems.emplace_back(stage.problem(input, given)).shape;
       input = {shape.batch, shape.height.output, shape.width.output, shape.output_channels};
     }
+    problems.back().output_stride = geometry.output_stride;
+    const bool is_gated = stages_[0].is_gate();
+    if (is_gated) {
+      const int64_t images = geometry.inputs[Chain::kOwn][0];
+      require(images == 1 || images == input[0], "{} gates do not fit {} images", images, input[0]);
+      problems[0].weights_stride = images > 1 ? problems[0].shape.input_channels : 0;
+    }
     // Weights that are only known at run time are packed into the scratch, each time.
     const size_t packing = packs ? round_up(kernels::packed_convolution_bytes(
                                                 simd_, problems[0].shape, problems[0].method),
                                             kAlignment)
                                  : 0;
     const int threads = geometry.threads;
-    const size_t scratch = kernels::convolution_chain_scratch_bytes(simd_, problems, threads);
+    const size_t scratch =
+        kernels::convolution_chain_scratch_bytes(simd_, {problems, threads, pools_});
     return make_routine(packing + scratch, [=, this](const Call& call) mutable {
       kernels::Convolution& last = problems.back();
       if (packs) {
@@ -143,18 +178,23 @@ class Convolutions final : public Kernel {
         last.weights = packed;
       }
       for (size_t index = 0; index + 1 < problems.size(); ++index) {
-        problems[index].epilogue.bias = call.input(Chain::kOwn + index);
+        kernels::Convolution& stage = problems[index];
+        (is_gated && index == 0 ? stage.weights : stage.epilogue.bias) =
+            call.input(Chain::kOwn + index);
       }
       problems[0].input = call.input(Chain::kInput);
       last.epilogue = epilogue_of(call, last.epilogue.activation);
       last.output = call.output();
-      kernels::convolve_chain(simd_, call.team, problems, threads, call.scratch + packing);
+      kernels::convolve_chain(simd_, call.team,
+                              {problems, threads, pools_, pools_ ? call.output(1) : nullptr},
+                              call.scratch + packing);
     });
   }
 
  private:
   const kernels::Kernels& simd_;
   std::vector<ConvolutionStage> stages_;
+  bool pools_;
 };
 
 /// Whether it is a 1x1 or a depthwise convolution of an image. Those do little work for each
@@ -176,12 +216,35 @@ bool is_light(const Compiler& compiler, const Node* node) {
 const Node* next_stage(const Compiler& compiler, const Chain& chain, const Taken& taken) {
   const Node* next = compiler.sole_reader(chain.result());
   if (chain.residual != nullptr || chain.earlier.size() + 1 == kernels::kMostStages ||
-      !is_light(compiler, &chain.head()) || !is_light(compiler, next) || taken.contains(next) ||
-      next->input(0) != chain.result()) {
+      !is_light(compiler, next) || taken.contains(next) || next->input(0) != chain.result()) {
+    return nullptr;
+  }
+  if (gate_of(chain.head()) != nullptr) {
+    return next;
+  }
+  if (!is_light(compiler, &chain.head())) {
     return nullptr;
   }
   const Shape& shape = compiler.weight(chain.head().input(1))->shape();
   return shape[0] >= shape[1] ? next : nullptr;
+}
+
+/// Adds the stages that follow, and the squeeze of a squeeze-excite block.
+Chain with_later_stages(const Compiler& compiler, Chain chain, Taken& taken) {
+  while (const Node* next = next_stage(compiler, chain, taken)) {
+    std::vector<Chain> earlier = std::move(chain.earlier);
+    earlier.push_back(std::move(chain));
+    chain = {.nodes = {next}, .bias = next->input(2), .earlier = std::move(earlier)};
+    taken.insert(next);
+    extend_chain(compiler, chain, std::nullopt, taken);
+  }
+  for (const Node* reader : chain.result()->readers()) {
+    if (!chain.earlier.empty() && compiler.contains(reader) && is_image_mean(compiler, *reader)) {
+      taken.insert(chain.pool = reader);
+      break;
+    }
+  }
+  return chain;
 }
 
 }  // namespace
@@ -194,14 +257,15 @@ std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& nod
   }
   Chain chain{.nodes = {&node}, .bias = node.input(2)};
   extend_chain(compiler, chain, std::nullopt, taken);
-  while (const Node* next = next_stage(compiler, chain, taken)) {
-    std::vector<Chain> earlier = std::move(chain.earlier);
-    earlier.push_back(std::move(chain));
-    chain = {.nodes = {next}, .bias = next->input(2), .earlier = std::move(earlier)};
-    taken.insert(next);
-    extend_chain(compiler, chain, std::nullopt, taken);
+  return with_later_stages(compiler, std::move(chain), taken);
+}
+
+std::optional<Chain> gated_chain(const Compiler& compiler, const Node& node, Taken& taken) {
+  Chain chain{.nodes = {&node}, .bias = gate_of(node)};
+  if (chain.bias == nullptr || next_stage(compiler, chain, taken) == nullptr) {
+    return std::nullopt;
   }
-  return chain;
+  return with_later_stages(compiler, std::move(chain), taken);
 }
 
 Step convolution_step(const Compiler& compiler, const Chain& chain) {
@@ -212,17 +276,23 @@ Step convolution_step(const Compiler& compiler, const Chain& chain) {
   for (const Chain& stage : chain.earlier) {
     stages.emplace_back(compiler, stage);
     nodes.insert(nodes.end(), stage.nodes.begin(), stage.nodes.end());
-    step.inputs.push_back({stage.bias});
+    step.inputs.push_back({stage.bias, compiler.layout(stage.bias)});  // A gate is alike in both.
   }
   stages.emplace_back(compiler, chain);
   step.nodes.insert(step.nodes.begin(), nodes.begin(), nodes.end());
-  step.inputs[Chain::kInput] = {step.nodes[0]->input(0),
+  const Node& first = *step.nodes[0];
+  step.inputs[Chain::kInput] = {first.input(first.input(0) == gate_of(first) ? 1 : 0),
                                 stages[0].reads_planar_input() ? kPlain : layout};
-  if (!stages[0].has_weights()) {
+  if (stages[0].packs_at_run_time()) {
     step.inputs.push_back({chain.head().input(1)});
   }
+  if (chain.pool != nullptr) {
+    step.nodes.push_back(chain.pool);
+    step.outputs.push_back({chain.pool->output(0)});
+  }
   step.name = stages.size() > 1 ? "convolution chain" : stages[0].name();
-  step.kernel = std::make_unique<Convolutions>(compiler.simd(), std::move(stages));
+  step.kernel =
+      std::make_unique<Convolutions>(compiler.simd(), std::move(stages), chain.pool != nullptr);
   return step;
 }
 

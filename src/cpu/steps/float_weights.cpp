@@ -22,13 +22,11 @@ struct ProductWeights {
   int64_t columns;
 };
 
-ProductWeights weights_of(const Compiler& compiler, const Node& product) {
-  const Tensor& weights = *compiler.weight(product.input(1));
-  const int64_t height = weights.shape()[0];
-  const int64_t width = weights.shape()[1];
-  return product.attributes.flag("transB")
-             ? ProductWeights{{weights.data<float>(), 1, width}, width, height}
-             : ProductWeights{{weights.data<float>(), width, 1}, height, width};
+ProductWeights weights_of(const Tensor& matrix, bool is_transposed) {
+  const int64_t height = matrix.shape()[0];
+  const int64_t width = matrix.shape()[1];
+  return is_transposed ? ProductWeights{{matrix.data<float>(), 1, width}, width, height}
+                       : ProductWeights{{matrix.data<float>(), width, 1}, height, width};
 }
 
 /// Whether the rows of the table are the columns of the product's weights.
@@ -36,7 +34,8 @@ bool is_tied(const Compiler& compiler, const Tensor& table, const Node& product)
   if (!has_tuned_floats(compiler, product)) {
     return false;
   }
-  const ProductWeights weights = weights_of(compiler, product);
+  const ProductWeights weights =
+      weights_of(*compiler.weight(product.input(1)), product.attributes.flag("transB"));
   return table.shape() == Shape{weights.columns, weights.depth} &&
          kernels::same_elements(weights.view, {table.data<float>(), 1, weights.depth},
                                 weights.depth, weights.columns);
@@ -50,16 +49,22 @@ bool has_tuned_floats(const Compiler& compiler, const Node& node) {
          weights->element() == ElementType::kFloat32 && !node.attributes.flag("transA");
 }
 
-PackedFloats pack_product_floats(const Compiler& compiler, const Node& product) {
-  const ProductWeights weights = weights_of(compiler, product);
+PackedFloats pack_floats(const Compiler& compiler, const Tensor& matrix, bool is_transposed) {
+  const ProductWeights weights = weights_of(matrix, is_transposed);
   const kernels::Kernels& simd = compiler.simd();
+  const std::span<const float> all(matrix.data<float>(), matrix.size());
+  const kernels::GemmPacking packing{weights.depth, weights.columns,
+                                     kernels::best_weight_type(simd, compiler.team(), all)};
   const auto pack = [&](float* data) {
-    kernels::pack_gemm(simd, compiler.team(), weights.view, weights.depth, weights.columns, data);
+    kernels::pack_gemm(simd, compiler.team(), weights.view, packing, data);
   };
-  return {weights.depth, weights.columns,
-          compiler.packed(*compiler.weight(product.input(1)),
-                          product.attributes.flag("transB") ? "gemm transposed" : "gemm",
-                          kernels::packed_gemm_bytes(simd, weights.depth, weights.columns), pack)};
+  return {packing, compiler.packed(matrix, is_transposed ? "gemm transposed" : "gemm",
+                                   kernels::packed_gemm_bytes(simd, packing), pack)};
+}
+
+PackedFloats pack_product_floats(const Compiler& compiler, const Node& product) {
+  return pack_floats(compiler, *compiler.weight(product.input(1)),
+                     product.attributes.flag("transB"));
 }
 
 MaybeStep tied_gather_step(const Compiler& compiler, const Node& node) {
@@ -74,12 +79,11 @@ MaybeStep tied_gather_step(const Compiler& compiler, const Node& node) {
     return std::nullopt;
   }
   const PackedFloats packed = pack_product_floats(compiler, **product);
-  return packed_gather_step("tied gather", node, packed.depth,
-                            [&simd = compiler.simd(), packed](int64_t index, float* row) {
-                              kernels::unpack_gemm_column(simd, packed.data(), packed.depth,
-                                                          resolve_index(index, packed.columns),
-                                                          row);
-                            });
+  const auto read_row = [&simd = compiler.simd(), packed](int64_t index, float* row) {
+    kernels::unpack_gemm_column(simd, packed.data(), packed.packing,
+                                resolve_index(index, packed.packing.columns), row);
+  };
+  return packed_gather_step("tied gather", node, packed.packing.depth, read_row);
 }
 
 }  // namespace ferrule::cpu

@@ -29,12 +29,15 @@ class Linear final : public Kernel {
     problems_.push_back(problem);
   }
 
+  bool takes_output_stride() const override { return true; }
+
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
     const Shape& input = geometry.inputs[Chain::kInput];
     std::vector<kernels::Gemm> problems = problems_;
     for (kernels::Gemm& problem : problems) {
       problem.rows = element_count(input.range(0, input.size() - 1));
     }
+    problems[0].c_stride = std::max(problems[0].c_stride, geometry.output_stride);
     const size_t scratch = kernels::gemm_scratch_bytes(simd_, problems, geometry.threads);
     return make_routine(scratch, [this, problems](const Call& call) mutable {
       for (size_t index = 0; index < problems.size(); ++index) {
@@ -52,10 +55,9 @@ class Linear final : public Kernel {
   kernels::Gemm pack_floats_of(const Compiler& compiler, const Node& node) {
     const PackedFloats packed = pack_product_floats(compiler, node);
     floats_.push_back(packed.memory);
-    return {.columns = packed.columns,
-            .depth = packed.depth,
-            .weights = packed.data(),
-            .alpha = node.attributes.real("alpha", 1)};
+    kernels::Gemm problem = packed.product();
+    problem.alpha = node.attributes.real("alpha", 1);
+    return problem;
   }
 
   kernels::Gemm pack_blocks_of(const Compiler& compiler, const Node& node) {

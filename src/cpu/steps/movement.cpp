@@ -75,16 +75,23 @@ MaybeStep transpose_step(const Compiler& compiler, const Node& node) {
 
 MaybeStep parts_step(const Compiler& compiler, const Node& node) {
   const size_t rank = known_rank(node.output(0));
-  const Layout layout{rank};
-  const auto has_layout = [&](const Value* input) { return compiler.layout(input) == layout; };
-  if (rank < 3 || std::ranges::none_of(node.inputs(), has_layout)) {
+  if (rank == 0) {
     return std::nullopt;
   }
+  const auto is_channels_last = [&](const Value* input) {
+    return rank >= 3 && compiler.layout(input) == Layout{rank};
+  };
+  const Layout layout =
+      std::ranges::any_of(node.inputs(), is_channels_last) ? Layout{rank} : kPlain;
   Attributes attributes = node.attributes;
-  const size_t axis = resolve_axis(attributes.integer("axis", 0), rank);
-  attributes.set("axis", static_cast<int64_t>(layout.stored_axis(axis)));
-  Step step = portable_step(node, layout, attributes);
-  return node.op == "Split" ? with_plain_arguments(std::move(step)) : std::move(step);
+  const size_t axis = layout.stored_axis(resolve_axis(attributes.integer("axis", 0), rank));
+  attributes.set("axis", static_cast<int64_t>(axis));
+  Step step = layout.is_plain() ? portable_step(node) : portable_step(node, layout, attributes);
+  if (node.op == "Split") {
+    return with_plain_arguments(std::move(step));
+  }
+  step.joins_along = axis;
+  return step;
 }
 
 MaybeStep scatter_step(const Compiler& /*compiler*/, const Node& node) {

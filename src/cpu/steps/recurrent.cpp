@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "cpu/steps/float_weights.h"
 #include "cpu/steps/steps.h"
 #include "kernels/elementwise.h"
 #include "kernels/gemm.h"
@@ -54,14 +55,8 @@ class Recurrent final : public Kernel, private RecurrentArithmetic<float> {
   }
 
  private:
-  struct Packed {
-    WeightStore::Block weights;
-    int64_t depth = 0;
-    int64_t columns = 0;
-  };
-
-  Packed pack(const Compiler& compiler, const Tensor& weights, int64_t direction,
-              WeightPart part) const {
+  PackedFloats pack(const Compiler& compiler, const Tensor& weights, int64_t direction,
+                    WeightPart part) const {
     const IndexRange rows = rows_of(part, settings_, hidden_);
     if (rows.size() == 0) {
       return {};
@@ -69,25 +64,16 @@ class Recurrent final : public Kernel, private RecurrentArithmetic<float> {
     const int64_t depth = weights.shape()[2];
     float* first = weights.data<float>() + (direction * weights.shape()[1] + rows.begin) * depth;
     const Tensor matrix = Tensor::borrow(ElementType::kFloat32, {rows.size(), depth}, first);
-    const auto fill = [&](float* data) {
-      kernels::pack_gemm(simd_, compiler.team(), {first, 1, depth}, depth, rows.size(), data);
-    };
-    const size_t bytes = kernels::packed_gemm_bytes(simd_, depth, rows.size());
-    return {compiler.packed(matrix, "gemm transposed", bytes, fill), depth, rows.size()};
+    return pack_floats(compiler, matrix, /*is_transposed=*/true);
   }
 
   void product(Team& team, int64_t direction, WeightPart part, const float* a, int64_t rows,
                float* c) const override {
-    const Packed& packed = parts_[direction][static_cast<size_t>(part)];
-    kernels::gemm(simd_, team,
-                  {.rows = rows,
-                   .columns = packed.columns,
-                   .depth = packed.depth,
-                   .a = a,
-                   .a_stride = packed.depth,
-                   .weights = reinterpret_cast<const float*>(packed.weights.get()),
-                   .c = c,
-                   .c_stride = packed.columns});
+    kernels::Gemm problem = parts_[direction][static_cast<size_t>(part)].product();
+    problem.rows = rows;
+    problem.a = a;
+    problem.c = c;
+    kernels::gemm(simd_, team, problem);
   }
 
   void activate(const GateFunction& function, float* values, int64_t count) const override {
@@ -102,7 +88,7 @@ class Recurrent final : public Kernel, private RecurrentArithmetic<float> {
   const kernels::Kernels& simd_;
   RecurrentSettings settings_;
   int64_t hidden_;
-  std::array<std::array<Packed, 3>, 2> parts_;  // By direction and by `WeightPart`.
+  std::array<std::array<PackedFloats, 3>, 2> parts_;  // By direction and by `WeightPart`.
 };
 
 }  // namespace

@@ -50,6 +50,18 @@ Shape reduced_axes(const Compiler& compiler, const Node& node) {
 
 }  // namespace
 
+bool is_image_mean(const Compiler& compiler, const Node& node) {
+  constexpr size_t kRank = 4;
+  if ((node.op != "GlobalAveragePool" && node.op != "ReduceMean") || node.output(0) == nullptr ||
+      known_rank(node.input(0)) != kRank || known_rank(node.output(0)) != kRank) {
+    return false;
+  }
+  const Shape axes = reduced_axes(compiler, node);
+  return axes.size() == 2 &&
+         std::ranges::all_of(axes, [](int64_t axis) { return resolve_axis(axis, kRank) >= 2; }) &&
+         resolve_axis(axes[0], kRank) != resolve_axis(axes[1], kRank);
+}
+
 MaybeStep reduction_step(const Compiler& compiler, const Node& node) {
   const size_t rank = known_rank(node.input(0));
   if (!is_float32(node.input(0)) || rank == 0 || !node.output(0)->type.shape) {

@@ -35,6 +35,7 @@ using Taken = std::unordered_set<const Node*>;
 std::optional<Chain> linear_chain(const Compiler& compiler, const Node& node, Taken& taken);
 Step linear_step(const Compiler& compiler, const Chain& chain);
 std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& node, Taken& taken);
+std::optional<Chain> gated_chain(const Compiler& compiler, const Node& node, Taken& taken);
 Step convolution_step(const Compiler& compiler, const Chain& chain);
 std::optional<Chain> transposed_convolution_chain(const Compiler& compiler, const Node& node,
                                                   Taken& taken);
@@ -53,6 +54,12 @@ Step formula_step(const Compiler& compiler, const std::vector<const Node*>& tree
 
 /// For any other element-wise node.
 Step portable_elementwise_step(const Compiler& compiler, const Node& node);
+
+/// Whether the node takes the mean of each channel of each image, and keeps all four axes.
+bool is_image_mean(const Compiler& compiler, const Node& node);
+
+/// Whether the node is a Transpose that `matmul_step` reads through, and so needs no step.
+bool is_read_by_strides(const Compiler& compiler, const Node* node);
 
 MaybeStep attention_step(const Compiler& compiler, const Node& node);
 MaybeStep block_gather_step(const Compiler& compiler, const Node& node);

@@ -29,6 +29,8 @@ class TransposedConvolution final : public Kernel {
                               kernels::packed_transposed_convolution_bytes(simd_, shape_), pack);
   }
 
+  bool takes_output_stride() const override { return true; }
+
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
     const Shape& input = geometry.inputs[Chain::kInput];
     kernels::ConvolutionShape shape = shape_;
@@ -36,12 +38,13 @@ class TransposedConvolution final : public Kernel {
     std::tie(shape.height, shape.width) = as_image(window_.resolve(spatial_sizes(input), kernel_));
     const size_t scratch =
         kernels::transposed_convolution_scratch_bytes(simd_, shape, geometry.threads);
-    return make_routine(scratch, [this, shape](const Call& call) {
+    return make_routine(scratch, [this, shape, stride = geometry.output_stride](const Call& call) {
       kernels::convolve_transposed(simd_, call.team,
                                    {.shape = shape,
                                     .input = call.input(Chain::kInput),
                                     .weights = reinterpret_cast<const float*>(packed_.get()),
                                     .output = call.output(),
+                                    .output_stride = stride,
                                     .epilogue = epilogue_of(call, activation_)},
                                    call.scratch);
     });

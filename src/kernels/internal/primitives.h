@@ -7,6 +7,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/integer_convolution.h"
 #include "kernels/internal/block_layout.h"
+#include "kernels/matrix.h"
 #include "kernels/window.h"
 
 // The layer has two halves. The primitives in simd/ are serial loops over vectors, compiled once
@@ -43,7 +44,8 @@ struct Product {
   RowTable a;
   int64_t a_offset = 0;  ///< Added to each pointer.
   const float* b = nullptr;
-  int64_t panel_stride = 0;
+  WeightType b_type = WeightType::kFloat32;
+  int64_t panel_stride = 0;         ///< In floats, whatever the type.
   const float* upcoming = nullptr;  ///< The panel likely to be needed next, to prefetch; or null.
   float* c = nullptr;
   int64_t c_stride = 0;
@@ -129,7 +131,8 @@ struct SharedKeys {
 struct Primitives {
   int lanes;
   int panel_width;
-  int panel_depth;  ///< How much of a panel's depth to use at a time, for the cache's sake.
+  int panel_depth;      ///< How much of a panel's depth to use at a time, for the cache's sake.
+  bool widens_weights;  ///< Whether `multiply` takes 16-bit weights, in slices of `panel_depth`.
 
   void (*multiply)(const Product& product);
 
@@ -143,7 +146,7 @@ struct Primitives {
   void (*quantize_panel)(const float* panel, int64_t blocks, int64_t bits, float* words,
                          float* scales);
 
-  /// Copies [rows, columns] to [columns, rows].
+  /// Copies [rows, columns] to [columns, rows]. An input stride of 0 repeats a row.
   void (*transpose)(const float* input, int64_t input_stride, int64_t rows, int64_t columns,
                     float* output, int64_t output_stride);
   /// Copies [depth, columns] to a panel, and zeroes the panel's other columns.

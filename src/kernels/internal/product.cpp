@@ -89,6 +89,7 @@ void multiply_in_slices(const Primitives& simd, void (*multiply)(const Product&)
   const int64_t slice_segments =
       even_part(a.segments, std::max<int64_t>(simd.panel_depth / a.depth, 1));
 
+  const int64_t row_floats = simd.panel_width / weights_in_float(product.b_type);
   Product slice = product;
   Checkpoints checkpoints;
   for (int64_t segment = 0; segment < a.segments; segment += slice_segments) {
@@ -97,7 +98,7 @@ void multiply_in_slices(const Primitives& simd, void (*multiply)(const Product&)
       slice.a.segments = std::min(slice_segments, a.segments - segment);
       slice.a.depth = std::min(slice_depth, a.depth - offset);
       slice.a_offset = product.a_offset + offset;
-      const float* next = slice.b + slice.a.segments * slice.a.depth * simd.panel_width;
+      const float* next = slice.b + slice.a.segments * slice.a.depth * row_floats;
       const bool is_last =
           segment + slice_segments >= a.segments && offset + slice_depth >= a.depth;
       slice.upcoming = is_last ? product.upcoming : next;

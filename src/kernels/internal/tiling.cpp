@@ -74,16 +74,17 @@ OutputBlock Tiling::block(int64_t index) const {
           columns.length};
 }
 
-Product Tiling::product(int64_t index, const float* weights) const {
+Product Tiling::product(int64_t index, const float* weights, WeightType type) const {
   const auto weights_of = [&](const OutputBlock& part) {
-    return weights +
-           (part.product * round_up(sizes_.columns, panel_width_) + part.column) * sizes_.depth;
+    return weights + (part.product * round_up(sizes_.columns, panel_width_) + part.column) *
+                         sizes_.depth / weights_in_float(type);
   };
   const OutputBlock part = block(index);
   return {.rows = part.rows,
           .columns = part.columns,
           .b = weights_of(part),
-          .panel_stride = sizes_.depth * panel_width_,
+          .b_type = type,
+          .panel_stride = sizes_.depth * panel_width_ / weights_in_float(type),
           .upcoming = index + 1 < blocks() ? weights_of(block(index + 1)) : nullptr};
 }
 

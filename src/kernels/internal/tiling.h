@@ -39,7 +39,8 @@ class Tiling {
 
   /// The part of a product that makes a block, given where the products' packed weights start.
   /// The caller adds the left operand, the output and the epilogue.
-  Product product(int64_t index, const float* weights) const;
+  Product product(int64_t index, const float* weights,
+                  WeightType type = WeightType::kFloat32) const;
 
  private:
   ProductSizes sizes_;

@@ -168,6 +168,7 @@ inline StripKernel strip_kernel(const Strip& strip) {
                                : depthwise_strip<3, 2, true>;
   }
   switch (kernel) {
+    case 1: return width.stride == 1 ? depthwise_strip<1, 1> : depthwise_any_strip<false>;
     case 3: return width.stride == 1 ? depthwise_strip<3, 1> : depthwise_strip<3, 2>;
     case 5: return width.stride == 1 ? depthwise_strip<5, 1> : depthwise_strip<5, 2>;
     case 7: return width.stride == 1 ? depthwise_strip<7, 1> : depthwise_any_strip<false>;

@@ -9,7 +9,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::kernels::FERRULE_ISA {
 
-struct IntegerElements {
+struct IntegerElements : WholeWords {
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sum) {
     if constexpr (kHasDotProducts) {
       return add_dot_products(a, b, sum);

@@ -87,7 +87,8 @@ template <typename Elements, int kRows, int kVectors>
 HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
   // Two tall tiles cover the next panel between them. A low one may be alone, and covers it all.
   // Panels that are read side by side are streams enough for the processor's own prefetcher.
-  constexpr int kPanelLines = ceil_div(kPanelWidth, kLineFloats);
+  constexpr int kVectorFloats = kLanes / Elements::kWeightsInFloat;
+  constexpr int kPanelLines = ceil_div(kPanelVectors * kVectorFloats, kLineFloats);
   constexpr int kPrefetchLines =
       kVectors > kPanelVectors ? 0 : kPanelLines * (kRows < kTileRows - 1 ? 2 : 1);
   const Product& product = walk.product;
@@ -105,10 +106,11 @@ HWY_INLINE void sum_tile(Walk& walk, Sums<kRows, kVectors>& sums) {
     }
     const auto step = [&](int64_t k) FERRULE_LAMBDA {
       sums.for_each([&](Vector& sum, int row, int v) FERRULE_LAMBDA {
-        const float* weights = b + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes;
-        sum = Elements::add_products(splat(a[row][k]), load(weights), sum);
+        const float* weights =
+            b + v / kPanelVectors * panel_stride + v % kPanelVectors * kVectorFloats;
+        sum = Elements::add_products(splat(a[row][k]), Elements::read(weights), sum);
       });
-      b += kPanelWidth;
+      b += int64_t{kPanelVectors} * kVectorFloats;
     };
     int64_t k = product.a_offset;
     const int64_t end = k + product.a.depth;
@@ -186,7 +188,14 @@ HWY_INLINE void finish_tile(const Walk& walk, Sums<kRows, kVectors>& sums) {
   });
 }
 
-struct FloatElements {
+/// Weights that are multiplied as they are stored.
+struct WholeWords {
+  static constexpr int kWeightsInFloat = 1;
+
+  static HWY_INLINE Vector read(const float* weights) { return load(weights); }
+};
+
+struct FloatElements : WholeWords {
   static HWY_INLINE Vector add_products(Vector a, Vector b, Vector sum) {
     return hn::MulAdd(a, b, sum);
   }
@@ -218,20 +227,45 @@ HWY_NOINLINE void multiply_tiles(Walk& walk, int64_t count) {
   }
 }
 
-/// Calls the `multiply_tiles` for tiles of `rows` x `vectors`, which are at most kRows x kVectors.
-template <typename Elements, int kRows = kTileRows, int kVectors = kPanelVectors>
-HWY_INLINE void multiply_tiles_of(int64_t rows, int64_t vectors, Walk& walk, int64_t count) {
-  if constexpr (kVectors > 1) {
-    if (vectors < kVectors) {
-      return multiply_tiles_of<Elements, kRows, kVectors - 1>(rows, vectors, walk, count);
-    }
-  }
+/// Calls the `multiply_tiles` for tiles of `rows`, which are at most kRows.
+template <typename Elements, int kVectors, int kRows = kTileRows>
+HWY_INLINE void multiply_tiles_of_height(int64_t rows, Walk& walk, int64_t count) {
   if constexpr (kRows > 1) {
     if (rows < kRows) {
-      return multiply_tiles_of<Elements, kRows - 1, kVectors>(rows, kVectors, walk, count);
+      return multiply_tiles_of_height<Elements, kVectors, kRows - 1>(rows, walk, count);
     }
   }
   multiply_tiles<Elements, kRows, kVectors>(walk, count);
+}
+
+/// Tiles are of even height (16 rows are 6 + 5 + 5), since a low one waits on its own sums.
+struct TileHeights {
+  int64_t tiles;
+  int64_t low_rows;
+  int64_t tall_tiles;
+
+  explicit TileHeights(int64_t rows)
+      : tiles(ceil_div(rows, kTileRows)), low_rows(rows / tiles), tall_tiles(rows % tiles) {}
+};
+
+/// Walks down a panel whose columns take kVectors vectors.
+template <typename Elements, int kVectors>
+HWY_INLINE void multiply_panel_of(const TileHeights& heights, Walk& walk) {
+  if (heights.tall_tiles > 0) {
+    multiply_tiles_of_height<Elements, kVectors>(heights.low_rows + 1, walk, heights.tall_tiles);
+  }
+  multiply_tiles_of_height<Elements, kVectors>(heights.low_rows, walk,
+                                               heights.tiles - heights.tall_tiles);
+}
+
+template <typename Elements, int kVectors = kPanelVectors>
+HWY_INLINE void multiply_panel(const TileHeights& heights, Walk& walk) {
+  if constexpr (kVectors > 1) {
+    if (walk.columns <= int64_t{kVectors - 1} * kLanes) {
+      return multiply_panel<Elements, kVectors - 1>(heights, walk);
+    }
+  }
+  multiply_panel_of<Elements, kVectors>(heights, walk);
 }
 
 template <typename Elements>
@@ -254,12 +288,9 @@ void multiply_panels(const Product& product) {
     }
   }
 
-  // Tiles are of even height (16 rows are 6 + 5 + 5), since a low one waits on its own sums.
-  const int64_t tiles = ceil_div(product.rows, kTileRows);
-  const int64_t low_rows = product.rows / tiles;
-  const int64_t tall_tiles = product.rows % tiles;
-  const int64_t share = ceil_div(2 * sizeof(float) * kPanelWidth, tiles);
-
+  const TileHeights heights(product.rows);
+  const int64_t share =
+      ceil_div(2 * sizeof(float) * kPanelWidth / Elements::kWeightsInFloat, heights.tiles);
   for (; column < product.columns; column += kPanelWidth) {
     const bool is_last = column + kPanelWidth >= product.columns;
     const float* next = is_last ? product.upcoming : walk.panel + product.panel_stride;
@@ -267,12 +298,11 @@ void multiply_panels(const Product& product) {
     walk.columns = std::min<int64_t>(kPanelWidth, product.columns - column);
     walk.prefetch_address = reinterpret_cast<uintptr_t>(next != nullptr ? next : walk.panel);
     walk.prefetch_step = next != nullptr ? share : 0;
-
-    const int64_t vectors = ceil_div(walk.columns, kLanes);
-    if (tall_tiles > 0) {
-      multiply_tiles_of<Elements>(low_rows + 1, vectors, walk, tall_tiles);
+    if constexpr (Elements::kWeightsInFloat == 1) {
+      multiply_panel<Elements>(heights, walk);
+    } else {
+      Elements::multiply_panel(heights, walk);
     }
-    multiply_tiles_of<Elements>(low_rows, vectors, walk, tiles - tall_tiles);
     walk.panel = next;
   }
 }

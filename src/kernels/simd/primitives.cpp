@@ -5,6 +5,7 @@
 #include "kernels/simd/depthwise.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/multiply.h"
+#include "kernels/simd/narrow_weights.h"
 #include "kernels/simd/quantization.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/shared_keys.h"
@@ -18,7 +19,8 @@ extern constinit const Primitives kPrimitives = {
     .lanes = kLanes,
     .panel_width = kPanelWidth,
     .panel_depth = kPanelDepth,
-    .multiply = multiply_panels<FloatElements>,
+    .widens_weights = kWidensWeights,
+    .multiply = multiply_floats<>,
     .round_to_bytes = round_to_bytes,
     .multiply_blocks = multiply_blocks<FloatRows>,
     .decode_panel = decode_panel,

@@ -66,8 +66,29 @@ HWY_INLINE void transpose_block(const float* input, int64_t input_stride, float*
 
 #endif
 
+/// Turns two or three planes into dense pixels, as far as whole vectors go. Gives how far that is.
+HWY_INLINE int64_t interleave(const float* input, int64_t stride, int64_t planes, int64_t count,
+                              float* output) {
+  int64_t done = 0;
+  for (; done + kLanes <= count; done += kLanes) {
+    const float* first = input + done;
+    if (planes == 2) {
+      hn::StoreInterleaved2(load(first), load(first + stride), kFloats, output + 2 * done);
+    } else {
+      hn::StoreInterleaved3(load(first), load(first + stride), load(first + 2 * stride), kFloats,
+                            output + 3 * done);
+    }
+  }
+  return done;
+}
+
 inline void transpose(const float* input, int64_t input_stride, int64_t rows, int64_t columns,
                       float* output, int64_t output_stride) {
+  if ((rows == 2 || rows == 3) && output_stride == rows) {
+    const int64_t done = interleave(input, input_stride, rows, columns, output);
+    return transpose_elements(input + done, input_stride, rows, columns - done,
+                              output + done * rows, rows);
+  }
   // A band of 16 rows fills whole cache lines of the output.
   constexpr int64_t kBand = 16;
   constexpr int kHigh = std::max(kLanes, kTransposeBlock);

@@ -38,10 +38,12 @@ void append_shape(Dims& whole, const Dims& part, size_t axis) {
   }
 }
 
-/// Copies `part` into `whole`, where it begins at `first` along the axis.
+/// Copies `part` into `whole`, where it begins at `first` along the axis, unless it was made there.
 void write_part(Team& team, const Tensor& part, const Tensor& whole, size_t axis, int64_t first) {
   const Reading place = part_of(whole.shape(), axis, first, part.shape()[axis]);
-  copy_box(team, place.shape, part, {{place.shape[1], 1}}, whole, place.from);
+  if (part.raw() != whole.raw() + place.from.offset * element_size(whole.element())) {
+    copy_box(team, place.shape, part, {{place.shape[1], 1}}, whole, place.from);
+  }
 }
 
 /// The reverse of `write_part`.

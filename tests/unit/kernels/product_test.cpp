@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "harness.h"
+#include "kernels/internal/primitives.h"
 #include "kernels/matmul.h"
+#include "support/narrow_float.h"
 
 namespace ferrule::kernels {
 namespace {
@@ -57,8 +59,8 @@ void check_gemm(Dice& dice, int64_t rows, int64_t columns, int64_t depth, bool w
   expect_everywhere(
       epilogue.before(), epilogue.expected(result), 3e-6,
       [&](const Kernels& kernels, Team& team, float* c) {
-        const auto packed = Fenced::for_bytes(packed_gemm_bytes(kernels, depth, columns));
-        pack_gemm(kernels, team, layout.of(weights.data()), depth, columns, packed.data());
+        const auto packed = Fenced::for_bytes(packed_gemm_bytes(kernels, {depth, columns}));
+        pack_gemm(kernels, team, layout.of(weights.data()), {depth, columns}, packed.data());
         gemm(kernels, team,
              {rows, columns, depth, a.data(), a_stride, packed.data(), nullptr, false, c,
               epilogue.output_stride(), alpha, epilogue.for_output(c)});
@@ -82,6 +84,48 @@ TEST(Gemm, MatchesPlainLoopsWhereItIsCutInEveryDirection) {
   check_gemm(dice, 16, 16, 0);
 }
 
+TEST(Gemm, MatchesPlainLoopsWithWeightsThatFitSixteenBits) {
+  Dice dice(41);
+  for (int trial = 0; trial < 24; ++trial) {
+    SCOPED_TRACE(trial);
+    const bool is_float16 = trial % 2 == 0;
+    const FloatFormat format = is_float16 ? kFloat16Format : kBfloat16Format;
+    const int64_t rows = trial < 16 ? trial / 2 + 1 : dice.between(9, 30);
+    const int64_t columns = dice.between(200, 260);
+    const int64_t depth = dice.between(330, 500);
+    const Fenced a(dice.floats(rows * depth));
+    std::vector<float> weights = dice.floats(depth * columns, 0.05F);
+    for (float& weight : weights) {
+      weight = format.decode(format.encode(weight));
+    }
+    const MatrixView view =
+        dice.one_in(2) ? MatrixView{weights.data(), columns} : MatrixView{weights.data(), 1, depth};
+    const EpilogueCase epilogue(dice, rows, columns);
+    std::vector<double> result;
+    plain_product({a.data(), depth}, view, rows, columns, depth, 1, result);
+    expect_everywhere(
+        epilogue.before(), epilogue.expected(result), 3e-6,
+        [&](const Kernels& kernels, Team& team, float* c) {
+          const GemmPacking packing{depth, columns, best_weight_type(kernels, team, weights)};
+          const WeightType narrow = is_float16 ? WeightType::kFloat16 : WeightType::kBfloat16;
+          EXPECT_EQ(packing.type, kernels.simd.widens_weights ? narrow : WeightType::kFloat32);
+          const auto packed = Fenced::for_bytes(packed_gemm_bytes(kernels, packing));
+          pack_gemm(kernels, team, view, packing, packed.data());
+          gemm(kernels, team,
+               {rows, columns, depth, a.data(), depth, packed.data(), nullptr, false, c,
+                epilogue.output_stride(), 1, epilogue.for_output(c), packing.type});
+
+          std::vector<float> column(depth);
+          unpack_gemm_column(kernels, packed.data(), packing, columns - 1, column.data());
+          EXPECT_TRUE(same_elements({column.data(), 1}, view.from(0, columns - 1), depth, 1));
+
+          std::vector<float> one_inexact = weights;
+          one_inexact.back() = 0.1F;
+          EXPECT_EQ(best_weight_type(kernels, team, one_inexact), WeightType::kFloat32);
+        });
+  }
+}
+
 TEST(Gemm, KeepsNanThroughEveryEpilogue) {
   Dice dice(3);
   for (int trial = 0; trial < 30; ++trial) {
@@ -94,6 +138,11 @@ TEST(Matmul, MatchesPlainLoopsOnRandomShapesLayoutsAndBroadcasts) {
   for (int trial = 0; trial < 80; ++trial) {
     SCOPED_TRACE(trial);
     Matmul problem{dice.size(2, 5), dice.size(14, 220), dice.size(40, 210), dice.size(40, 500)};
+    if (trial % 3 == 0) {  // A matrix and a vector.
+      const bool is_row = dice.one_in(2);
+      (is_row ? problem.rows : problem.columns) = 1;
+      (is_row ? problem.columns : problem.rows) = dice.size(40, 600);
+    }
     const Layout a_layout(dice, problem.rows, problem.depth);
     const Layout b_layout(dice, problem.depth, problem.columns);
     const Fenced a(dice.floats(problem.batch * a_layout.size));
