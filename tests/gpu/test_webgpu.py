@@ -84,3 +84,31 @@ def test_the_session_works_again_after_memory_has_really_run_out():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output([sys.executable, "-c", SHORT_OF_MEMORY], env=environment)
     assert printed.split() == [b"True", b"True", b"-1.0"]
+
+
+LOST_IN_THE_DRIVER = """
+import ctypes, sys
+from testing_provider import BUILD
+
+vulkan = ctypes.CDLL(str(BUILD / "testing/libfailing_vulkan.so"))
+
+from ferrule import errors
+from gpus import gpu
+from offloading import X, chain, offloaded
+
+session = offloaded(chain("Neg"), gpu(strict=1))
+for _ in range(2):
+    print((session.run(None, {"x": X})[0] == -X).all())
+    vulkan.lose_device(["submitting", "waiting"].index(sys.argv[1]) + 1)
+    try:
+        session.run(None, {"x": X})
+    except errors.EPFail as error:
+        print("lost" in str(error))
+"""
+
+
+@pytest.mark.parametrize("moment", ["submitting", "waiting"])
+def test_the_process_and_the_session_outlive_a_loss_that_vulkan_reports(moment):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", LOST_IN_THE_DRIVER, moment]
+    assert subprocess.check_output(command, env=environment, timeout=60).split() == [b"True"] * 4

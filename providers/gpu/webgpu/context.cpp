@@ -133,9 +133,10 @@ void Context::open_device(WGPUAdapter adapter) {
 }
 
 Context::~Context() {
-  // Releasing a device waits for it, and wgpu-native ends the process if that fails.
+  // Releasing a device or its queue waits for it, and wgpu-native ends the process if that fails.
   if (failure_ && failure_->code() == FERRULE_DEVICE_LOST) {
     static_cast<void>(device_.release());
+    static_cast<void>(queue_.release());
   }
 }
 
@@ -156,6 +157,12 @@ void Context::check() {
   }
 }
 
+void Context::use_queue(FunctionRef<void()> call) {
+  if (!submitter_.run(call)) {
+    note(FERRULE_DEVICE_LOST, to_view("the device was lost while it took work or ran it"));
+  }
+}
+
 WGPUCommandEncoder Context::encoder() {
   if (encoder_ == nullptr) {
     decltype(encoder_) fresh(wgpuDeviceCreateCommandEncoder(device(), nullptr));
@@ -171,7 +178,7 @@ void Context::flush() {
         wgpuCommandEncoderFinish(encoder.get(), nullptr));
     check();
     WGPUCommandBuffer list = commands.get();
-    wgpuQueueSubmit(queue_.get(), 1, &list);
+    use_queue([&] { wgpuQueueSubmit(queue_.get(), 1, &list); });
   }
   check();
 }
@@ -194,10 +201,10 @@ void Context::finish() {
     encoder();  // Only a submission starts the writes.
   }
   flush();
-  while (wgpuDevicePoll(device(), 1, nullptr) == 0) {
+  for (bool is_empty = false; !is_empty;) {
+    use_queue([&] { is_empty = wgpuDevicePoll(device(), 1, nullptr) != 0; });
     check();
   }
-  check();
 }
 
 void Context::destroy(WGPUBuffer buffer) noexcept {

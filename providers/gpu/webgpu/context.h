@@ -5,6 +5,7 @@
 
 #include "common/failure.h"
 #include "driver.h"
+#include "expendable_thread.h"
 #include "handle.h"
 #include "options.h"
 
@@ -45,12 +46,14 @@ class Context {
 
  private:
   void open_device(WGPUAdapter adapter);
+  void use_queue(FunctionRef<void()> call);
   void note(ferrule_code code, WGPUStringView message) noexcept;
 
   Driver::Description description_;
   WGPULimits limits_{};
   std::recursive_mutex mutex_;
   std::optional<Failure> failure_;
+  ExpendableThread submitter_;
   Handle<WGPUInstance, wgpuInstanceRelease> instance_;
   Handle<WGPUDevice, wgpuDeviceRelease> device_;
   Handle<WGPUQueue, wgpuQueueRelease> queue_;

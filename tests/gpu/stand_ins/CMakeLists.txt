@@ -6,6 +6,12 @@ add_compile_options(-O1)
 if(TARGET ferrule_webgpu)
   add_library(webgpu_spy MODULE webgpu_spy.cpp tally.cpp)
   target_link_libraries(webgpu_spy PRIVATE wgpu ${CMAKE_DL_LIBS})
+
+  find_library(VULKAN_LOADER NAMES libvulkan.so.1 REQUIRED)
+  add_library(failing_vulkan MODULE failing_vulkan.cpp)
+  target_compile_definitions(failing_vulkan PRIVATE VULKAN_LOADER="${VULKAN_LOADER}")
+  target_link_options(failing_vulkan PRIVATE LINKER:-soname,libvulkan.so.1)
+  target_link_libraries(failing_vulkan PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 if(TARGET ferrule_cuda)
