@@ -21,6 +21,7 @@ GPT2 = "openai-community/gpt2"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FLAN_T5 = "google/flan-t5-small"
 BART = "facebook/bart-large-cnn"
+WHISPER = "openai/whisper-tiny"
 
 # Optimum's exporter needs an older `transformers`, so these go ahead of the installed packages.
 OPTIMUM = (
@@ -60,27 +61,29 @@ def _with_optimum(repository: str, task: str, folder: Path) -> None:
     )
 
 
-def _with_genai(precision: str, folder: Path) -> None:
+def _with_genai(repository: str, precision: str, folder: Path) -> None:
     options = ["hf_token=false"]
     if precision != "fp32":
         options += ["accuracy_level=4", "shared_embeddings=true"]
     with tempfile.TemporaryDirectory() as scratch:
         _python(
             "onnxruntime_genai.models.builder",
-            *("-i", checkpoint_path(SMOLLM2), "-o", folder, "-c", scratch),
+            *("-i", checkpoint_path(repository), "-o", folder, "-c", scratch),
             *("-p", precision, "-e", "cpu", "--extra_options", *options),
             ORT_DISABLE_TELEMETRY="1",
         )
 
 
 EXPORTS: dict[str, Callable[[Path], None]] = {
-    "smollm2-genai-int4": partial(_with_genai, "int4"),
-    "smollm2-genai-fp32": partial(_with_genai, "fp32"),
+    "smollm2-genai-int4": partial(_with_genai, SMOLLM2, "int4"),
+    "smollm2-genai-fp32": partial(_with_genai, SMOLLM2, "fp32"),
     "smollm2-optimum": partial(_with_optimum, SMOLLM2, "text-generation"),
     "gpt2-optimum": partial(_with_optimum, GPT2, "text-generation"),
-    "smollm2-genai-int8": partial(_with_genai, "int8"),
+    "smollm2-genai-int8": partial(_with_genai, SMOLLM2, "int8"),
     "flan-t5-optimum": partial(_with_optimum, FLAN_T5, "text2text-generation"),
     "bart-optimum": partial(_with_optimum, BART, "text2text-generation"),
+    "whisper-optimum": partial(_with_optimum, WHISPER, "automatic-speech-recognition"),
+    "whisper-genai": partial(_with_genai, WHISPER, "fp32"),
 }
 
 if __name__ == "__main__":

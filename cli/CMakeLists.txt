@@ -18,8 +18,8 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(ferrule_command STATIC ${sources})
 target_include_directories(ferrule_command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ferrule_command PUBLIC
-  ferrule ferrule_media CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::minizip
-  PkgConfig::libedit ZLIB::ZLIB)
+  ferrule ferrule_media ferrule_media_audio CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  PkgConfig::minizip PkgConfig::libedit ZLIB::ZLIB)
 
 # Nearly all the time to compile these files goes on the headers that they share, and none of them
 # is hot. As one lightly optimised unit they build several times as fast.

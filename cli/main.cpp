@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   try {
     const int status = dispatch(
         {run_command(), inspect_command(), bench_command(), explain_command(), verify_command(),
-         providers_command(), generate_command(), chat_command(), tokenize_command()},
+         providers_command(), generate_command(), chat_command(), transcribe_command(), tokenize_command()},
         argc, argv);
     flush_output();
     return status;

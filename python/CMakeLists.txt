@@ -19,6 +19,15 @@ set_target_properties(ferrule_python PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${staged_package}
   INSTALL_RPATH $ORIGIN/lib)
 
+# A module of its own, so that the codecs load only when a recording is read.
+nanobind_add_module(ferrule_python_audio NB_SUPPRESS_WARNINGS NB_DOMAIN ferrule audio/module.cpp
+                    native/interpreter.cpp)
+target_link_libraries(ferrule_python_audio PRIVATE ferrule_media_audio)
+set_target_properties(ferrule_python_audio PROPERTIES
+  OUTPUT_NAME _audio
+  LIBRARY_OUTPUT_DIRECTORY ${staged_package})
+add_dependencies(ferrule_python ferrule_python_audio)
+
 # Links to the sources make <build>/python an import path, on which edits need no rebuild.
 file(MAKE_DIRECTORY ${staged_package})
 file(GLOB entries CONFIGURE_DEPENDS ferrule/*.py ferrule/*.pyi ferrule/py.typed)
@@ -29,7 +38,7 @@ endforeach()
 
 # What the wheel holds besides the package's sources.
 if(SKBUILD)
-  install(TARGETS ferrule_python LIBRARY DESTINATION ferrule COMPONENT wheel)
+  install(TARGETS ferrule_python ferrule_python_audio LIBRARY DESTINATION ferrule COMPONENT wheel)
   install(TARGETS ferrule ferrule_cli
           LIBRARY DESTINATION ferrule/lib COMPONENT wheel NAMELINK_SKIP
           RUNTIME DESTINATION ferrule/bin COMPONENT wheel)

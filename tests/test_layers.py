@@ -14,7 +14,7 @@ LAYERS = re.findall(r"^add_subdirectory\((\w+)\)", (SOURCE / "CMakeLists.txt").r
 CLIENTS = {
     "cli": ["media"],
     "media": [],
-    "python": [],
+    "python": ["media"],
     "examples": [],
     "providers": ["src/support"],
 }

@@ -13,6 +13,7 @@ Command verify_command();
 Command providers_command();
 Command generate_command();
 Command chat_command();
+Command transcribe_command();
 Command tokenize_command();
 
 }  // namespace ferrule::cli

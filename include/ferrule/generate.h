@@ -38,8 +38,8 @@ FERRULE_API ferrule_status* ferrule_language_model_create(
     ferrule_language_model** model);
 FERRULE_API void ferrule_language_model_release(ferrule_language_model* model);
 
-/** {"type", "vocabulary", "context_length", "has_encoder", "begin_token", "pad_token",
- * "end_tokens", "folder", "variant", "variant_reason", "files", "device", "in_place",
+/** {"type", "vocabulary", "context_length", "has_encoder", "takes_speech", "begin_token",
+ * "pad_token", "end_tokens", "folder", "variant", "variant_reason", "files", "device", "in_place",
  * "why_not_in_place"}
  *
  * `folder` is the one that holds its tokenizer. A token that the model does not name is null. */

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ferrule/generate.hpp"
+#include "ferrule/speech.hpp"
 #include "values.h"
 
 namespace ferrule::python {
@@ -17,6 +17,7 @@ using Rows = std::vector<std::vector<int32_t>>;
 using Texts = std::vector<std::string>;
 using PythonModel = ReleasedWithoutGil<LanguageModel>;
 using PythonGenerator = ReleasedWithoutGil<Generator>;
+using PythonTranscriber = ReleasedWithoutGil<Transcriber>;
 
 void create_model(PythonModel* self, const Environment& environment, nb::handle path,
                   std::string variant, std::string weights, const SessionOptions& session,
@@ -60,9 +61,41 @@ nb::bytes text_of(PythonGenerator& self, size_t index, size_t from) {
   return nb::bytes(text.data(), text.size());
 }
 
+nb::object next_segment(PythonTranscriber& self) {
+  const std::optional<Segment> segment = [&] {
+    const WithoutGil released;
+    return self.next();
+  }();
+  if (!segment) {
+    return nb::none();
+  }
+  nb::list words;
+  for (const Word& word : segment->words) {
+    words.append(nb::make_tuple(word.start, word.end, word.text));
+  }
+  return nb::make_tuple(segment->start, segment->end, segment->text, segment->tokens, words);
+}
+
+void bind_transcriber(nb::module_& module) {
+  nb::class_<PythonTranscriber>(module, "Transcriber")
+      .def(nb::init<const PythonModel&, const Tokenizer&>())
+      .def("set", [](PythonTranscriber& self, const std::string& name,
+                     double value) { self.set(name, value); })
+      .def("set_text", [](PythonTranscriber& self, const std::string& name,
+                          nb::handle value) { self.set_text(name, Utf8(value).view()); })
+      .def("add",
+           [](PythonTranscriber& self, const nb::bytes& samples) {
+             self.add({static_cast<const float*>(samples.data()), samples.size() / sizeof(float)});
+           })
+      .def("finish", &Transcriber::finish)
+      .def("next", &next_segment)
+      .def("language", &Transcriber::language);
+}
+
 }  // namespace
 
 void bind_generation(nb::module_& module) {
+  bind_transcriber(module);
   module.def("choose_variant_json", &choose_variant);
 
   nb::class_<PythonModel>(module, "LanguageModel")

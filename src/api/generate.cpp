@@ -1,4 +1,4 @@
-#include "ferrule/generate.h"
+#include "api/generate.h"
 
 #include <optional>
 
@@ -13,11 +13,6 @@
 #include "provider/library.h"
 
 using namespace ferrule;
-
-struct ferrule_language_model {
-  std::shared_ptr<const Decoder> decoder;
-  std::string json;
-};
 
 struct ferrule_search {
   SearchOptions options;
@@ -58,20 +53,23 @@ std::vector<std::span<const int32_t>> token_rows(const ferrule_tokens* rows, siz
   return spans;
 }
 
-/// Calls `work` with what stops it, which may be null.
-ferrule_status* with_cancellation(ferrule_generator* generator, const ferrule_run_options* options,
-                                  FunctionRef<void(Generator&, const Cancellation*)> work) {
+Generator& generator_of(ferrule_generator* handle) {
+  return required(handle, "generator").generator;
+}
+
+}  // namespace
+
+ferrule_status* ferrule::with_cancellation(const ferrule_run_options* options,
+                                           FunctionRef<void(const Cancellation*)> work) {
   return guarded([&] {
     const std::shared_ptr<const Stopping> stopping = options ? options->stopping : nullptr;
     std::optional<Cancellation> cancellation;
     if (stopping != nullptr) {
       cancellation.emplace("run", &stopping->flag, Cancellation::Limits{stopping->timeout.load()});
     }
-    work(required(generator, "generator").generator, cancellation ? &*cancellation : nullptr);
+    work(cancellation ? &*cancellation : nullptr);
   });
 }
-
-}  // namespace
 
 ferrule_status* ferrule_language_model_create(ferrule_env* env, const char* path,
                                               const ferrule_language_model_options* options,
@@ -171,30 +169,29 @@ ferrule_status* ferrule_generator_start(ferrule_generator* generator, const ferr
 ferrule_status* ferrule_generator_append(ferrule_generator* generator, const ferrule_tokens* more,
                                          size_t count) {
   return guarded(
-      [&] { required(generator, "generator").generator.append(token_rows(more, count)); });
+      [&] { generator_of(generator).append(token_rows(more, count)); });
 }
 
 ferrule_status* ferrule_generator_rewind(ferrule_generator* generator, size_t length) {
   return guarded(
-      [&] { required(generator, "generator").generator.rewind(static_cast<int64_t>(length)); });
+      [&] { generator_of(generator).rewind(static_cast<int64_t>(length)); });
 }
 
 ferrule_status* ferrule_generator_read(ferrule_generator* generator,
                                        const ferrule_run_options* options) {
-  return with_cancellation(generator, options,
-                           [](Generator& own, const Cancellation* stop) { own.catch_up(stop); });
+  return with_cancellation(options, [&](const Cancellation* stop) { generator_of(generator).catch_up(stop); });
 }
 
 ferrule_status* ferrule_generator_step(ferrule_generator* generator,
                                        const ferrule_run_options* options) {
-  return with_cancellation(generator, options,
-                           [](Generator& own, const Cancellation* stop) { own.step(stop); });
+  return with_cancellation(options, [&](const Cancellation* stop) { generator_of(generator).step(stop); });
 }
 
 ferrule_status* ferrule_generator_logits(ferrule_generator* generator,
                                          const ferrule_run_options* options, float** logits,
                                          size_t* rows, size_t* vocabulary) {
-  return with_cancellation(generator, options, [&](Generator& own, const Cancellation* stop) {
+  return with_cancellation(options, [&](const Cancellation* stop) {
+    Generator& own = generator_of(generator);
     float*& result = required(logits, "logits");
     size_t& height = required(rows, "rows");
     size_t& width = required(vocabulary, "vocabulary");
@@ -221,7 +218,7 @@ ferrule_status* ferrule_generator_result(ferrule_generator* generator, size_t in
                                          const ferrule_sequence** sequence) {
   return guarded([&] {
     const ferrule_sequence*& result = required(sequence, "sequence");
-    const Sequence& found = required(generator, "generator").generator.result(index);
+    const Sequence& found = generator_of(generator).result(index);
     generator->result = {.tokens = {found.tokens.data(), found.tokens.size()},
                          .prompt_length = static_cast<size_t>(found.prompt_length),
                          .last_token = found.last_token,

@@ -13,6 +13,7 @@ std::string describe_decoder(const Decoder& decoder) {
        {"vocabulary", settings.vocabulary},
        {"context_length", settings.context_length},
        {"has_encoder", settings.has_encoder},
+       {"takes_speech", settings.speech.has_value()},
        {"begin_token", or_null(settings.begin_token)},
        {"pad_token", or_null(settings.pad_token)},
        {"end_tokens", settings.end_tokens},

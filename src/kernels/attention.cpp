@@ -1,10 +1,33 @@
 #include "kernels/attention.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/internal/attention_methods.h"
 
 namespace ferrule::kernels {
+
+namespace {
+
+/// Whether the single queries of a whole batch read the same keys, as beams do those of a source.
+bool batch_shares_keys(const Attention& problem) {
+  return problem.queries == 1 && problem.batch > 1 && problem.heads == problem.key_heads &&
+         problem.key.batch_stride == 0 && problem.value.batch_stride == 0 &&
+         problem.key_lengths == nullptr;
+}
+
+/// The batch becomes a group of heads, for which the keys are read once.
+Attention with_batch_as_group(Attention problem) {
+  std::swap(problem.batch, problem.heads);
+  problem.key_heads = 1;
+  for (auto* view : {&problem.query, &problem.key, &problem.value, &problem.mask}) {
+    std::swap(view->batch_stride, view->head_stride);
+  }
+  std::swap(problem.output.batch_stride, problem.output.head_stride);
+  return problem;
+}
+
+}  // namespace
 
 ScoreRun score_run(const Primitives& simd, const Attention& problem, const ScorePlace& place,
                    float* scores, int64_t count, SoftmaxState& state) {
@@ -25,6 +48,9 @@ ScoreRun score_run(const Primitives& simd, const Attention& problem, const Score
 }
 
 size_t attention_scratch_bytes(const Kernels& kernels, const Attention& problem, int threads) {
+  if (batch_shares_keys(problem)) {
+    return single_query_scratch_bytes(with_batch_as_group(problem), threads);
+  }
   return problem.queries == 1 ? single_query_scratch_bytes(problem, threads)
                               : tiled_attention_scratch_bytes(kernels.simd, problem, threads);
 }
@@ -34,7 +60,7 @@ void attend(const Kernels& kernels, Team& team, const Attention& problem, std::b
     return;
   }
   const auto method = problem.queries == 1 ? attend_single_query : attend_in_tiles;
-  method(kernels.simd, team, problem, scratch);
+  method(kernels.simd, team, batch_shares_keys(problem) ? with_batch_as_group(problem) : problem, scratch);
 }
 
 }  // namespace ferrule::kernels

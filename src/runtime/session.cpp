@@ -197,6 +197,10 @@ void Session::run(std::span<const Input> inputs, std::span<const Output> outputs
   });
 }
 
+void Session::with_team(const RunOptions& options, FunctionRef<void(Team&)> work) const {
+  Effort(*this, "run", options, MemoryUse::kTensors, options_.team).make(work);
+}
+
 Tensor Session::zeros_on(std::string_view provider, ElementType element, const Shape& shape) const {
   const std::shared_ptr<const CompiledModel> current = usable();
   const Lineup& lineup = current->lineup();

@@ -57,6 +57,9 @@ class Session {
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
            const RunOptions& options) const;
 
+  /// Lends `work` the threads that a run with these options would have.
+  void with_team(const RunOptions& options, FunctionRef<void(Team&)> work) const;
+
   /// A tensor on the device of one of its providers.
   Tensor zeros_on(std::string_view provider, ElementType element, const Shape& shape) const;
 

@@ -11,14 +11,19 @@ from ferrule.genai._generator import Generator, GeneratorParams
 from ferrule.genai._model import Model
 from ferrule.genai._tensor import Tensor
 from ferrule.genai._tokenizer import Tokenizer, TokenizerStream
+from ferrule.genai._transcript import DamagedRecording, Segment, Transcript, Word
 
 __all__ = [
     "Completion",
     "Config",
+    "DamagedRecording",
     "Generator",
     "GeneratorParams",
     "Model",
+    "Segment",
     "Tensor",
     "Tokenizer",
     "TokenizerStream",
+    "Transcript",
+    "Word",
 ]

@@ -15,6 +15,7 @@ from ferrule.genai._completion import Completion, complete, make_search, stream_
 from ferrule.genai._config import Config
 from ferrule.genai._errors import as_runtime_error
 from ferrule.genai._tokenizer import Tokenizer
+from ferrule.genai._transcript import SAMPLE_RATE, Audio, Segment, collect, set_options, stream_segments, Transcript
 
 Prompt = str | Sequence[int]
 Messages = Sequence[Mapping[str, Any]]
@@ -130,6 +131,25 @@ class Model:
         ends = {end for end in (*self.info["end_tokens"], turn_end) if end is not None}
         search = make_search(self._model, {"eos_token_id": sorted(ends)} | options)
         return self._answer([ids], search, stream, is_batch=False)
+
+    @overload
+    def transcribe(
+        self, audio: Audio, *, stream: Literal[True], **options: Any
+    ) -> Iterator[Segment]: ...
+    @overload
+    def transcribe(self, audio: Audio, **options: Any) -> Any: ...
+    @as_runtime_error()
+    def transcribe(
+        self, audio: Audio, *, sample_rate: float = SAMPLE_RATE, stream: bool = False, **options: Any
+    ) -> Transcript | Iterator[Segment]:
+        """With Whisper, turns a WAV, FLAC, MP3 or Ogg file, or an array of samples, into text.
+
+        With `stream`, the segments come as they are found. docs/speech.md lists the `options`.
+        """
+        transcriber = _native.Transcriber(self._model, self.tokenizer._tokenizer)
+        set_options(transcriber, options)
+        segments = stream_segments(transcriber, audio, sample_rate)
+        return segments if stream else collect(segments)
 
     def _encode(self, prompt: Prompt) -> list[int]:
         _check_prompt(prompt)

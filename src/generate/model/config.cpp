@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/ascii.h"
+#include "generate/model/speech_config.h"
 #include "generate/search/search_options.h"
 #include "text/files/folder.h"
 
@@ -15,6 +16,8 @@ namespace {
 
 /// For models whose positions have no limit of their own, as with ALiBi.
 constexpr int64_t kDefaultContext = 2048;
+
+constexpr std::string_view kSpeechModel = "whisper";
 
 /// Takes the first of the keys that has a value, and leaves `size` alone if none has.
 void read_size(const Spec& object, std::initializer_list<std::string_view> keys, int64_t& size) {
@@ -119,13 +122,17 @@ void read_architecture(const Spec& file, DecoderConfig& config) {
   DecoderSettings& settings = config.settings;
   settings.type = file["model_type"].string("");
   settings.has_encoder = file["is_encoder_decoder"].flag(false);
+  if (settings.type == kSpeechModel) {
+    read_speech_settings(file, settings.speech.emplace());
+    read_size(file, {"decoder_layers"}, config.layers);
+  }
   // T5 has no such key: its positions are relative, and its n_positions is only a habit.
   read_size(file, {"max_position_embeddings"}, settings.longest_source);
   int64_t width = 0;
   for (const Spec& part : {file, file["text_config"]}) {
     read_special_ids(part, settings);
     read_size(part, {"vocab_size"}, settings.vocabulary);
-    read_size(part, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length"},
+    read_size(part, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "max_target_positions"},
               settings.context_length);
     read_size(part, {"hidden_size", "n_embd", "d_model"}, width);
     read_size(part,
@@ -143,12 +150,18 @@ void read_genai_config(const Spec& file, DecoderConfig& config) {
   DecoderSettings& settings = config.settings;
   const Spec model = file["model"];
   const Spec decoder = model["decoder"];
-  for (const Spec& part : {model["encoder"], model["embedding"], decoder["pipeline"]}) {
-    if (!part.is_null()) {
-      refuse("the model has several graphs. With a genai_config.json, only one is implemented");
-    }
-  }
+  const Spec encoder = model["encoder"];
   settings.type = model["type"].string(settings.type);
+  const bool hears = settings.type == kSpeechModel;
+  if (!model["embedding"].is_null() || !decoder["pipeline"].is_null() ||
+      (!encoder.is_null() && !hears)) {
+    refuse("the model has several graphs. With a genai_config.json, only Whisper may");
+  }
+  if (hears && !settings.speech && !encoder.is_null()) {
+    settings.speech.emplace();
+  }
+  config.encoder_file = encoder["filename"].string(config.encoder_file);
+  read_size(decoder, {"num_hidden_layers"}, config.layers);
   read_special_ids(model, settings);
   read_size(model, {"vocab_size"}, settings.vocabulary);
   read_size(model, {"context_length"}, settings.context_length);
@@ -157,7 +170,7 @@ void read_genai_config(const Spec& file, DecoderConfig& config) {
   read_size(decoder, {"head_size"}, config.head_size);
 
   config.graph_file = decoder["filename"].string(config.graph_file);
-  for (const Spec& names : {decoder["inputs"], decoder["outputs"]}) {
+  for (const Spec& names : {encoder["outputs"], decoder["inputs"], decoder["outputs"]}) {
     if (!names.is_null()) {
       names.for_each_member([&](const std::string& role, const Spec& name) {
         config.port_names[role] = name.string();
@@ -208,6 +221,12 @@ DecoderConfig read_decoder_config(const std::string& folder, std::span<const std
          "\"{}\" has neither a config.json nor a genai_config.json. Copy the model's own there",
          folder);
   }
+  if (settings.speech) {
+    if_present("generation_config.json",
+               [&](const Spec& file) { read_speech_settings(file, *settings.speech); });
+    settings.has_encoder = true;
+    settle_alignment_heads(config);
+  }
   for (const std::string& overlay : overlays) {
     try {
       const Spec file = Spec::parse(overlay);
@@ -220,7 +239,7 @@ DecoderConfig read_decoder_config(const std::string& folder, std::span<const std
   if (has_genai) {
     translate_genai_top_p(settings);
   }
-  if (settings.has_encoder && !settings.start_token) {
+  if (settings.has_encoder && !settings.speech && !settings.start_token) {
     settings.start_token = settings.begin_token;
     if (!settings.start_token) {
       fail(ErrorCode::kInvalidFile,

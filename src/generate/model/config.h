@@ -13,6 +13,7 @@ namespace ferrule {
 /// All that a folder's JSON files say. A size that none of them gives is 0.
 struct DecoderConfig {
   DecoderSettings settings;
+  int64_t layers = 0;
   int64_t heads = 0;
   int64_t cache_heads = 0;
   int64_t head_size = 0;
@@ -22,6 +23,7 @@ struct DecoderConfig {
   // From genai_config.json alone.
 
   std::string graph_file;
+  std::string encoder_file;
   /// What the graph calls an input or an output, by the file's word for it: "past_key_names".
   std::map<std::string, std::string> port_names;
   std::vector<std::string> providers;

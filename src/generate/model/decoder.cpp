@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <iterator>
+#include <mutex>
 #include <utility>
 
 #include "base/ascii.h"
 #include "generate/model/engine.h"
 #include "generate/model/folder.h"
 #include "generate/model/rewrite/in_place.h"
+#include "generate/model/rewrite/projection.h"
 #include "ops/prepare.h"
 #include "optimize/quantize_weights.h"
 #include "provider/library.h"
@@ -51,8 +53,10 @@ struct Adaptation {
   void operator()(Model& model, Team& team) const {
     const DecoderSignature signature(model, config);
     if (signature.caches.empty() && !has_prompt_graph) {
-      refuse("it takes no past. Export it for the task {}-generation-with-past",
-             config.settings.has_encoder ? "text2text" : "text");
+      refuse("it takes no past. Export it for the task {}-with-past",
+             config.settings.speech        ? "automatic-speech-recognition"
+             : config.settings.has_encoder ? "text2text-generation"
+                                           : "text-generation");
     }
     // Ahead of the rewrite, which would make float copies of tied and of float16 weights.
     if (weight_bits != 0 && !quantize_weights(model.graph, weight_bits, team)) {
@@ -63,7 +67,7 @@ struct Adaptation {
     model.metadata.properties.clear();
     try {
       if (in_place) {
-        rewrite_in_place(model, signature, config.settings.context_length,
+        rewrite_in_place(model, signature, config.settings,
                          has_prompt_graph || signature.has(DecoderSignature::Role::kUseCache),
                          team);
         return;
@@ -108,6 +112,11 @@ std::string obstacle_in(const CompiledModel& compiled) {
                     offloads.front().name);
 }
 
+/// Each row then has a source of its own.
+bool reads_text_source(const DecoderSettings& settings) {
+  return settings.has_encoder && !settings.speech;
+}
+
 class DecoderLoader {
  public:
   DecoderLoader(std::shared_ptr<Environment> environment, const std::string& path,
@@ -146,22 +155,23 @@ class DecoderLoader {
            "\"{}\" is an encoder-decoder model, but has no encoder_model.onnx beside \"{}\"",
            folder(), local_.variant.graphs.front());
     }
-    SessionOptions options = session_options_;
-    if (const int bits = options_.weight_bits; bits != 0) {
-      options.adapt = [bits](Model& model, Team& team) {
-        quantize_weights(model.graph, bits, team);
-      };
-    }
     report_.files.push_back(local_.variant.encoder);
-    const Source source{.path = text("{}/{}", local_.root, local_.variant.encoder)};
+    std::unique_ptr<const Session> session = load_source_graph(local_.variant.encoder, false);
+    const std::optional<SpeechSettings>& speech = parts_.config.settings.speech;
+    if (!speech) {
+      return std::make_unique<Encoder>(std::move(session));
+    }
+    const bool makes_caches = !parts_.config.encoder_file.empty();
     return std::make_unique<Encoder>(
-        std::make_unique<Session>(environment_, source, std::move(options)));
+        std::move(session),
+        makes_caches ? nullptr : load_source_graph(local_.variant.graphs.front(), true),
+        speech->mel_bands, speech->source_length);
   }
 
   EngineParts load() {
     std::string& why = report_.why_not_in_place;
     why = !options_.in_place                   ? "that was not asked for"
-          : parts_.config.settings.has_encoder ? "an encoder-decoder model runs as it was exported"
+          : reads_text_source(parts_.config.settings) ? "a model with an encoder of text runs as it was exported"
                                                : obstacle_in(lineup_);
     if (why.empty()) {
       why = load_in_place();
@@ -207,15 +217,20 @@ class DecoderLoader {
   void follow_config(bool is_graph_chosen) {
     const DecoderConfig& config = parts_.config;
     ModelVariant& variant = local_.variant;
+    const auto beside_config = [&](const std::string& file) {
+      return variant.folder.empty() ? file : variant.folder + "/" + file;
+    };
     if (!config.graph_file.empty() && !is_graph_chosen) {
-      const std::string graph =
-          variant.folder.empty() ? config.graph_file : variant.folder + "/" + config.graph_file;
+      const std::string graph = beside_config(config.graph_file);
       if (graph != variant.graphs.front()) {
         variant = {.name = config.graph_file,
                    .reason = "genai_config.json names it",
                    .folder = variant.folder,
                    .graphs = {graph}};
       }
+    }
+    if (!config.encoder_file.empty()) {
+      variant.encoder = beside_config(config.encoder_file);
     }
     session_options_.threads =
         session_options_.threads > 0 ? session_options_.threads : config.threads;
@@ -229,6 +244,22 @@ class DecoderLoader {
       }
       open(requests);
     }
+  }
+
+  /// The encoder, or the part of a decoder that makes the keys and values of a source.
+  std::unique_ptr<const Session> load_source_graph(const std::string& file, bool is_decoder) const {
+    const std::string path = text("{}/{}", local_.root, file);
+    SessionOptions options = session_options_;
+    options.adapt = [=, config = parts_.config, bits = options_.weight_bits](Model& model,
+                                                                             Team& team) {
+      if (is_decoder) {
+        keep_source_projection(model, DecoderSignature(model, config), team);
+      }
+      if (bits != 0) {
+        quantize_weights(model.graph, bits, team);
+      }
+    };
+    return std::make_unique<Session>(environment_, Source{.path = path}, std::move(options));
   }
 
   std::unique_ptr<const Session> load_graph(const std::string& file, bool in_place) const {
@@ -305,7 +336,7 @@ class DecoderLoader {
 
 Decoder::Decoder(std::shared_ptr<Environment> environment, const std::string& path,
                  const DecoderOptions& options)
-    : environment_(std::move(environment)) {
+    : environment_(std::move(environment)), path_(path), options_(options) {
   const std::shared_ptr<Logger>& logger = environment_->logger;
   DecoderLoader loader(environment_, path, options, report_);
   folder_ = loader.folder();
@@ -316,12 +347,30 @@ Decoder::Decoder(std::shared_ptr<Environment> environment, const std::string& pa
   logger->log(LogLevel::kInfo, "chose variant \"{}\": {}", report_.variant, report_.variant_reason);
   if (!report_.in_place && options.in_place) {
     // A warning is for what another export or provider might mend.
-    logger->log(settings_.has_encoder ? LogLevel::kInfo : LogLevel::kWarning,
+    logger->log(reads_text_source(settings_) ? LogLevel::kInfo : LogLevel::kWarning,
                 "the cache will be copied at each token, which is slower: {}",
                 report_.why_not_in_place);
   }
 }
 
 Decoder::~Decoder() = default;
+
+EncodedSource Decoder::hear(std::span<const float> samples,
+                            const Cancellation* cancellation) const {
+  return encoder_->hear(samples, cancellation);
+}
+
+std::shared_ptr<const Decoder> Decoder::on_cpu() const {
+  const std::lock_guard lock(cpu_mutex_);
+  if (on_cpu_ == nullptr) {
+    DecoderOptions options = options_;
+    options.session.providers = {{"cpu"}};
+    options.variant = report_.files.back();
+    auto loaded = std::make_shared<const Decoder>(environment_, path_, options);
+    const DelayFork whole;
+    on_cpu_ = std::move(loaded);
+  }
+  return on_cpu_;
+}
 
 }  // namespace ferrule

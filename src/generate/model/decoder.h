@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "generate/model/encoder.h"
 #include "runtime/environment.h"
 #include "runtime/session_options.h"
 
 namespace ferrule {
 
 class DecoderEngine;
-class Encoder;
 
 struct DecoderOptions {
   /// Which of the folder's models: see `choose_variant`. Empty for the one that suits the device.
@@ -27,6 +27,24 @@ struct DecoderOptions {
   SessionOptions session;
 };
 
+struct AttentionHead {
+  int64_t layer;
+  int64_t head;
+
+  friend auto operator<=>(AttentionHead, AttentionHead) = default;
+};
+
+/// What they say about Whisper alone.
+struct SpeechSettings {
+  int64_t mel_bands = 0;            ///< 0 if only the encoder's graph says.
+  int64_t source_length = 1500;     ///< The encoder's positions.
+  int64_t latest_first_time = 50;   ///< Of a window's first timestamp, in positions.
+  std::optional<bool> is_multilingual;
+  std::optional<std::vector<int32_t>> suppressed_tokens;
+  /// Those whose attention to the source follows the time of each token. They are sorted.
+  std::vector<AttentionHead> alignment_heads;
+};
+
 /// What a folder's JSON files and its graph say about a model.
 struct DecoderSettings {
   std::string type;  ///< Such as "llama" or "gpt2". It may be empty.
@@ -35,6 +53,8 @@ struct DecoderSettings {
   /// Whether a prompt goes to an encoder. The decoder then begins with `start_token`.
   bool has_encoder = false;
   int64_t longest_source = INT32_MAX;  ///< That the encoder takes.
+  /// If the encoder takes audio. Then a prompt is the decoder's, and all rows share one source.
+  std::optional<SpeechSettings> speech;
   std::optional<int32_t> start_token;
   std::optional<int32_t> begin_token;
   std::optional<int32_t> pad_token;
@@ -73,15 +93,25 @@ class Decoder {
   const DecoderSettings& settings() const { return settings_; }
   const DecoderReport& report() const { return report_; }
 
+  /// For a model of speech: runs its encoder on as many samples as that takes, or fewer.
+  EncodedSource hear(std::span<const float> samples, const Cancellation* cancellation) const;
+
+  /// The same model on the CPU alone, which is loaded at the first call.
+  std::shared_ptr<const Decoder> on_cpu() const;
+
  private:
   friend class DecoderState;
 
   std::shared_ptr<Environment> environment_;
+  std::string path_;
+  DecoderOptions options_;
   std::string folder_;
   DecoderSettings settings_;
   DecoderReport report_;
   std::unique_ptr<const Encoder> encoder_;
   std::unique_ptr<DecoderEngine> engine_;
+  mutable LongMutex cpu_mutex_;
+  mutable std::shared_ptr<const Decoder> on_cpu_;
 };
 
 }  // namespace ferrule

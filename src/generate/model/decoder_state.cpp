@@ -35,7 +35,21 @@ void DecoderState::encode(size_t row, Tokens source, const Cancellation* cancell
   require(decoder_->encoder_ != nullptr, "the model has no encoder");
   rewind(row, 0);
   const ChargeTo charged(payer());
-  memory_->attend_to(row, decoder_->encoder_->run(source, cancellation));
+  memory_->attend_to(row, decoder_->encoder_->read(source, cancellation));
+}
+
+void DecoderState::listen(const EncodedSource& source) {
+  const ChargeTo charged(payer());
+  for (size_t row = 0; row < rows(); ++row) {
+    rewind(row, 0);
+    memory_->attend_to(row, source);
+  }
+}
+
+Tensor DecoderState::alignment(size_t row, int64_t begin) {
+  require(row < rows() && begin >= 0 && begin < lengths_[row], "there are no such tokens to align");
+  const ChargeTo charged(payer());
+  return memory_->alignment(row, begin, lengths_[row]);
 }
 
 void DecoderState::append(std::span<const Tokens> tokens, const Cancellation* cancellation) {

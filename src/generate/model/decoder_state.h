@@ -45,6 +45,13 @@ class DecoderState {
   /// Copies of the row share the result.
   void encode(size_t row, Tokens source, const Cancellation* cancellation = nullptr);
 
+  /// For a model of speech, before the first `append`: empties all rows, which then attend to this.
+  void listen(const EncodedSource& source);
+
+  /// How the alignment heads share out their attention over the source, for the tokens of a row
+  /// from `begin` on, as float32 [heads, tokens, length]. Only for a model that is in place.
+  Tensor alignment(size_t row, int64_t begin);
+
   /// Runs the model on more tokens, a list for each row. A row whose list is empty stays as it is,
   /// but its logits then mean nothing. It is an error to go past the context or to give a token
   /// that is not in the vocabulary. After any error, cancellation included, the rows have the

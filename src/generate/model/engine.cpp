@@ -4,8 +4,8 @@
 
 namespace ferrule {
 
-void DecoderMemory::attend_to(size_t /*row*/, const EncodedSource& /*source*/) {
-  refuse("this engine does not run encoder-decoder models");
+Tensor DecoderMemory::alignment(size_t /*row*/, int64_t /*begin*/, int64_t /*end*/) {
+  refuse("a decoder that runs as it was exported does not show its attention");
 }
 
 const Offload* offload_of_output(const CompiledModel& compiled, size_t output) {

@@ -25,8 +25,11 @@ class DecoderMemory {
                       int64_t chunk_size, const Cancellation* cancellation) = 0;
   virtual void reorder(std::span<const size_t> sources, Lengths lengths) = 0;
 
-  /// Empties a row, which then attends to this source. Only for an engine that takes such models.
-  virtual void attend_to(size_t row, const EncodedSource& source);
+  /// Empties a row, which then attends to this source. In place, so do all the others.
+  virtual void attend_to(size_t row, const EncodedSource& source) = 0;
+
+  /// As `DecoderState::alignment`. Only in place.
+  virtual Tensor alignment(size_t row, int64_t begin, int64_t end);
 
   /// Only after an `append`.
   virtual Logits& logits() = 0;

@@ -9,9 +9,13 @@
 #include <vector>
 
 #include "base/idle_cache.h"
+#include "base/memory.h"
 #include "generate/model/engine.h"
 #include "generate/model/rewrite/in_place.h"
 #include "graph/transfer.h"
+#include "kernels/matmul.h"
+#include "kernels/normalization.h"
+#include "ops/elementwise/convert.h"
 
 namespace ferrule {
 namespace {
@@ -45,6 +49,9 @@ struct StepBuffers {
     for (size_t index = 0; index < tensors.size(); ++index) {
       inputs.push_back({ports.inputs[index].name.c_str(), &tensors[index]});
     }
+    for (const Port& source_cache : std::span(ports.inputs).subspan(tensors.size())) {
+      inputs.push_back({source_cache.name.c_str(), nullptr});
+    }
   }
 
   void upload(InPlacePorts::Input input, std::span<const int64_t> numbers) const {
@@ -74,7 +81,7 @@ struct StepBuffers {
   int64_t slots;
   int64_t capacity;
   Logits logits;
-  std::vector<Datum> tensors;  // One for each input. The tokens are those of a single step.
+  std::vector<Datum> tensors;  // One for each input but a source's. The tokens are those of a single step.
   std::vector<Session::Input> inputs;
   std::vector<Session::Output> outputs;
 };
@@ -86,6 +93,7 @@ class InPlaceEngine final : public DecoderEngine {
   std::unique_ptr<DecoderMemory> start(size_t rows) const override;
 
   const Session& session() const { return *parts_.session; }
+  const DecoderSettings& settings() const { return parts_.config.settings; }
 
   /// With room for `length` positions at least.
   std::unique_ptr<StepBuffers> lend(int64_t slots, int64_t length) const {
@@ -113,6 +121,21 @@ class InPlaceEngine final : public DecoderEngine {
   EngineParts parts_;
   mutable IdleCache<StepBuffers> idle_{kMostIdleBuffers};
 };
+
+/// softmax(queries * transpose(keys))
+void write_attention(const Tensor& queries, const Tensor& keys, float* weights) {
+  const kernels::Kernels& simd = kernels::active_kernels();
+  const int64_t size = keys.shape()[1];
+  const kernels::Matmul scores{.rows = queries.shape()[0],
+                               .columns = keys.shape()[0],
+                               .depth = size,
+                               .a = {queries.data<float>(), size},
+                               .b = {keys.data<float>(), 1, size},
+                               .c = weights};
+  Team alone;
+  kernels::matmul(simd, alone, scores, Memory(kernels::matmul_scratch_bytes(simd, scores, 1)).data());
+  kernels::softmax(simd, alone, weights, scores.rows, scores.columns, weights);
+}
 
 class InPlaceMemory final : public DecoderMemory {
  public:
@@ -167,6 +190,41 @@ class InPlaceMemory final : public DecoderMemory {
       slots[row] = vacant++;
     }
     slots_ = std::move(slots);
+  }
+
+  void attend_to(size_t /*row*/, const EncodedSource& source) override {
+    const Model& ports = engine_.session().model();
+    const Device& device =
+        device_of_output(*engine_.session().usable(), InPlacePorts::kFirstUpdatedCache);
+    const size_t caches = ports.outputs.size() - InPlacePorts::kFirstUpdatedCache;
+    std::vector<Datum> placed;
+    for (const Port& port : std::span(ports.inputs).subspan(InPlacePorts::kFirstCache + caches)) {
+      Tensor cache = source.cache(port.name).tensor();
+      if (cache.element() != ElementType::kFloat32) {
+        cache = convert(on_device(cache, host_device()), ElementType::kFloat32);
+      }
+      placed.emplace_back(on_device(cache, device));
+    }
+    source_ = std::move(placed);
+  }
+
+  Tensor alignment(size_t row, int64_t begin, int64_t end) override {
+    const std::vector<AttentionHead>& heads = engine_.settings().speech->alignment_heads;
+    const Tensor& queries = buffers_->tensors.back().tensor();
+    const int64_t size = queries.shape()[3];
+    const int64_t length = source_[0].tensor().shape()[2];
+    const Tensor query(ElementType::kFloat32, {end - begin, size});
+    const Tensor keys(ElementType::kFloat32, {length, size});
+    const auto fetch = [size](const Tensor& rows, const Tensor& whole, int64_t first) {
+      bytes_of(rows).copy_from(bytes_of(whole).subspan(first * size * sizeof(float), rows.bytes()));
+    };
+    const Tensor weights(ElementType::kFloat32, {std::ssize(heads), end - begin, length});
+    for (size_t index = 0; index < heads.size(); ++index) {
+      fetch(query, queries, (slots_[row] * heads.size() + index) * buffers_->capacity + begin);
+      fetch(keys, source_[2 * heads[index].layer].tensor(), heads[index].head * length);
+      write_attention(query, keys, weights.data<float>() + index * (end - begin) * length);
+    }
+    return weights;
   }
 
   Logits& logits() override { return buffers_->logits; }
@@ -234,6 +292,10 @@ class InPlaceMemory final : public DecoderMemory {
       starts_[slot] = std::ssize(cached_[slot]);
       last_[slot] = slot * width + std::max<int64_t>(std::ssize(part_of(row)) - 1, 0);
     }
+    const std::span source_inputs = std::span(buffers_->inputs).subspan(buffers_->tensors.size());
+    for (size_t index = 0; index < source_inputs.size(); ++index) {
+      source_inputs[index].datum = &source_.at(index);
+    }
     buffers_->upload(InPlacePorts::kStarts, starts_);
     buffers_->upload(InPlacePorts::kLast, last_);
     if (width == 1) {
@@ -255,6 +317,7 @@ class InPlaceMemory final : public DecoderMemory {
   std::unique_ptr<StepBuffers> buffers_;
   std::vector<size_t> slots_;                 // For each row.
   std::vector<std::vector<int32_t>> cached_;  // For each slot, the tokens that its caches hold.
+  std::vector<Datum> source_;                 // Its keys and values, as the graph takes them.
   std::vector<int64_t> padded_;
   std::vector<int64_t> starts_;
   std::vector<int64_t> last_;

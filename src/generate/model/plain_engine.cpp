@@ -42,7 +42,7 @@ class PlainEngine final : public DecoderEngine {
 
   /// Of `left` tokens, how many the next run takes.
   int64_t next_width(const Past& past, int64_t left, int64_t chunk_size) const {
-    if (prompt_signature_ || signature_.has(DecoderSignature::Role::kUseCache)) {
+    if (has_first_run()) {
       return past.length == 0 ? left : 1;  // The graph with a past was traced with one token.
     }
     return std::min(left, chunk_size);
@@ -92,7 +92,7 @@ class PlainEngine final : public DecoderEngine {
     Past next{past.length + std::ssize(tokens), std::vector<Datum>(signature_.caches.size()),
               past.source, past.source_caches};
     // A merged graph has these outputs in later runs too, but leaves them empty.
-    if (past.length == 0) {
+    if (past.length == 0 && has_first_run()) {
       next.source_caches.assign(signature_.source_caches.size(), {});
       for (size_t index = 0; index < next.source_caches.size(); ++index) {
         const std::string& name = signature_.source_caches[index].output;
@@ -122,14 +122,19 @@ class PlainEngine final : public DecoderEngine {
   }
 
  private:
+  /// Whether a graph or a branch of its own reads the first tokens, and makes a source's caches.
+  bool has_first_run() const {
+    return prompt_signature_ || signature_.has(DecoderSignature::Role::kUseCache);
+  }
+
   static Shape shape_at(const DecoderSignature::Cache& cache, int64_t length) {
     Shape shape = cache.empty;
     shape[cache.sequence_axis] = length;
     return shape;
   }
 
-  static std::vector<Datum> feed(const Model& ports, const DecoderSignature& signature,
-                                 const Past& past, DecoderState::Tokens tokens) {
+  std::vector<Datum> feed(const Model& ports, const DecoderSignature& signature, const Past& past,
+                          DecoderState::Tokens tokens) const {
     std::vector<Datum> given;
     auto cache = past.caches.begin();
     size_t source_cache = 0;
@@ -139,9 +144,10 @@ class PlainEngine final : public DecoderEngine {
       if (role == DecoderSignature::Role::kPast) {
         given.push_back(*cache++);
       } else if (role == DecoderSignature::Role::kSourceCache) {
-        const Shape& empty = signature.source_caches[source_cache].empty;
-        given.push_back(past.length > 0 ? past.source_caches[source_cache]
-                                        : Datum(Tensor(port.type.element, empty)));
+        const DecoderSignature::SourceCache& wanted = signature.source_caches[source_cache];
+        given.push_back(!has_first_run()  ? past.source.cache(wanted.output)
+                        : past.length > 0 ? past.source_caches[source_cache]
+                                          : Datum(Tensor(port.type.element, wanted.empty)));
         ++source_cache;
       } else if (role == DecoderSignature::Role::kSource) {
         given.push_back(past.source.states);

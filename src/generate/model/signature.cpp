@@ -62,7 +62,19 @@ std::optional<std::string> present_name(const std::string& name, const DecoderCo
   return renamed(name, "past_key_values%d", "present%d");
 }
 
-DecoderSignature::Cache describe_cache(const Port& port, const DecoderConfig& config) {
+/// The name of the output that makes an input, if that is the keys or the values of a source.
+std::optional<std::string> source_cache_name(const std::string& name, const DecoderConfig& config) {
+  for (const char* kind : {"_key_names", "_value_names"}) {
+    if (auto made = renamed(name, port_name(config, text("cross_past{}", kind)),
+                            port_name(config, text("cross_present{}", kind)))) {
+      return made;
+    }
+  }
+  const std::optional<std::string> present = present_name(name, config);
+  return present && is_source_cache(*present) ? present : std::nullopt;
+}
+
+DecoderSignature::Cache describe_cache(const Port& port, const DecoderConfig& config, bool grows) {
   const std::vector<Port::Dimension> declared =
       port.dimensions.value_or(std::vector<Port::Dimension>(4));
   const auto mentions = [&](size_t axis, std::string_view word) {
@@ -73,7 +85,7 @@ DecoderSignature::Cache describe_cache(const Port& port, const DecoderConfig& co
   for (size_t axis = 1; axis < rank; ++axis) {
     cache.sequence_axis = mentions(axis, "seq") ? axis : cache.sequence_axis;
   }
-  if (rank < 3 || declared[cache.sequence_axis].size >= 0) {
+  if (rank < 3 || (grows && declared[cache.sequence_axis].size >= 0)) {
     refuse("input \"{}\" has no axis of any length. Export the model with a cache that can grow",
            port.name);
   }
@@ -93,6 +105,10 @@ DecoderSignature::Cache describe_cache(const Port& port, const DecoderConfig& co
 
 }  // namespace
 
+bool is_source_cache(std::string_view output) {
+  return output.find(".encoder.") != std::string_view::npos;
+}
+
 size_t find_decoder_output(const Model& model, const std::string& name) {
   const auto found = std::ranges::find(model.outputs, name, &Port::name);
   if (found == model.outputs.end()) {
@@ -107,11 +123,11 @@ DecoderSignature::DecoderSignature(const Model& model, const DecoderConfig& conf
     const std::optional<std::string> present = present_name(port.name, config);
     if (const std::optional<Role> role = role_by_name(port.name, config)) {
       roles.push_back(*role);
-    } else if (present && present->find(".encoder.") != std::string::npos) {
-      source_caches.push_back({*present, describe_cache(port, config).empty});
+    } else if (const std::optional<std::string> made = source_cache_name(port.name, config)) {
+      source_caches.push_back({roles.size(), *made, describe_cache(port, config, false).empty});
       roles.push_back(Role::kSourceCache);
     } else if (present) {
-      Cache& cache = caches.emplace_back(describe_cache(port, config));
+      Cache& cache = caches.emplace_back(describe_cache(port, config, true));
       cache.input = roles.size();
       cache.output = find_decoder_output(model, *present);
       roles.push_back(Role::kPast);

@@ -21,7 +21,7 @@ struct DecoderSignature {
     kPast,
     kSource,       ///< What an encoder has made.
     kSourceMask,   ///< [batch, its length]
-    kSourceCache,  ///< Keys or values of the source, which the first run makes.
+    kSourceCache,  ///< Keys or values of the source, which are made once.
     kOptional,     ///< It has an initializer.
   };
 
@@ -33,7 +33,8 @@ struct DecoderSignature {
   };
 
   struct SourceCache {
-    std::string output;  ///< Of the graph that reads prompts, which may be another.
+    size_t input;
+    std::string output;  ///< Of the graph that reads prompts, which may be another, or the encoder.
     Shape empty;
   };
 
@@ -47,6 +48,9 @@ struct DecoderSignature {
   std::vector<SourceCache> source_caches;
   size_t logits;
 };
+
+/// Whether an output of Optimum's is the keys or the values of a source.
+bool is_source_cache(std::string_view output);
 
 /// The position of the port of this name. Throws if there is none.
 size_t find_decoder_output(const Model& model, const std::string& name);

@@ -83,6 +83,13 @@ Candidate describe_graph(Files files, const std::string& graph) {
     break;
   }
   ModelVariant& variant = candidate.variant;
+  if (constexpr std::string_view kHalf = "decoder"; name.ends_with(kHalf)) {
+    const std::string other = name.substr(0, name.size() - kHalf.size()) + "encoder.onnx";
+    if (const std::string* found = find_in(files, folder, other)) {
+      variant.encoder = *found;
+      variant.name = "fp32";
+    }
+  }
   candidate.is_from_builder = find_in(files, folder, "genai_config.json") != nullptr;
   if (candidate.is_from_builder && variant.name == "fp32") {
     variant.name = folder.empty() ? "default" : folder;  // The name says nothing of its precision.
@@ -97,7 +104,7 @@ std::vector<Candidate> list_candidates(Files files) {
   for (const std::string& file : files) {
     const std::string name = lower_name_of(file);
     if (name.ends_with(".onnx") && !name.starts_with("decoder_with_past_model") &&
-        !name.starts_with("encoder_model") && !name.starts_with('.')) {
+        !name.starts_with("encoder_model") && !name.ends_with("encoder.onnx") && !name.starts_with('.')) {
       candidates.push_back(describe_graph(files, file));
     }
   }

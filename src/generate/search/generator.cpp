@@ -34,6 +34,17 @@ Generator::Generator(std::shared_ptr<const Decoder> decoder,
       state_(decoder_, 1),
       rows_(1) {}
 
+void Generator::listen(const EncodedSource& source) {
+  rewind(0);
+  state_.listen(source);
+  is_listening_ = true;
+}
+
+Tensor Generator::alignment(int64_t begin, const Cancellation* cancellation) {
+  catch_up(cancellation);
+  return state_.alignment(0, begin);
+}
+
 void Generator::start(Prompts prompts, SearchOptions options) {
   options.check(decoder_->settings());
   std::vector<std::vector<int32_t>> copies;
@@ -85,7 +96,9 @@ void Generator::rewind(int64_t length) {
 
 void Generator::begin(std::vector<std::vector<int32_t>> prompts, const SearchOptions& options) {
   const DecoderSettings& settings = decoder_->settings();
-  if (!settings.has_encoder) {
+  require(!settings.speech || is_listening_ || prompts.empty(),
+          "the model takes speech, and no prompt of text: transcribe with it");
+  if (!settings.has_encoder || settings.speech) {
     return restart(std::move(prompts), options);
   }
   for (const std::vector<int32_t>& prompt : prompts) {
@@ -121,7 +134,7 @@ void Generator::reuse_cache(std::span<const Sequence> prompts) {
   std::vector<size_t> sources(prompts.size());
   std::vector<int64_t> kept(prompts.size(), -1);
   // The cache of a row with another source is of no use.
-  const size_t choices = decoder_->settings().has_encoder ? 1 : rows_.size();
+  const size_t choices = decoder_->settings().has_encoder && !is_listening_ ? 1 : rows_.size();
   for (size_t prompt = 0; prompt < prompts.size(); ++prompt) {
     // Its own row is tried first, since that needs no copy.
     for (size_t offset = 0; offset < choices; ++offset) {
@@ -229,8 +242,9 @@ void Generator::step_each() {
   for (size_t row = 0; row < rows_.size(); ++row) {
     if (!rows_[row].has_ended()) {
       const std::span<Candidate> best = ranking_.of(row);
-      rows_[row].extend(options_.samples() ? samplers_[row].draw(best, options_) : best[0].token,
-                        options_);
+      const Candidate next = options_.samples() ? samplers_[row].draw(best, options_) : best[0];
+      rows_[row].extend(next.token, options_);
+      rows_[row].score += options_.rules ? next.score : 0;
     }
   }
 }

@@ -17,7 +17,7 @@ namespace ferrule {
 /// The model runs when its logits are needed, on whichever tokens its cache lacks. So a call that
 /// fails or is cancelled loses nothing, and can be made again.
 ///
-/// If the model has an encoder, the prompts that a generator starts with go to that, and each
+/// If the model has an encoder of text, the prompts that a generator starts with go to that, and each
 /// sequence begins as the decoder's start token.
 class Generator {
  public:
@@ -25,6 +25,12 @@ class Generator {
 
   /// Without a tokenizer, sequences have no text.
   Generator(std::shared_ptr<const Decoder> decoder, std::shared_ptr<const Tokenizer> tokenizer);
+
+  /// For a model of speech, before `start`: forgets all sequences. Later ones attend to this.
+  void listen(const EncodedSource& source);
+
+  /// As in `DecoderState`, for the first sequence.
+  Tensor alignment(int64_t begin, const Cancellation* cancellation);
 
   /// Begins anew. Each prompt keeps what the cache has of it from earlier ones and their results.
   void start(Prompts prompts, SearchOptions options);
@@ -76,6 +82,7 @@ class Generator {
   /// it has been read, and is then forked.
   std::vector<Sequence> rows_;
   std::vector<std::vector<int32_t>> unread_sources_;  // Of the first rows.
+  bool is_listening_ = false;
   bool is_caught_up_ = false;
   std::span<float> host_logits_;  // Once the caller has them.
   Ranking ranking_;

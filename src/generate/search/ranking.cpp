@@ -1,10 +1,11 @@
 #include "generate/search/ranking.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
+#include <set>
 
 #include "base/error.h"
+#include "kernels/normalization.h"
 
 namespace ferrule {
 namespace {
@@ -27,13 +28,10 @@ int64_t forced_token(const Sequence& sequence, const SearchOptions& options) {
   return sequence.length() == 1 ? options.forced_bos_token_id : SearchOptions::kUnset;
 }
 
-float log_sum_exp(std::span<const float> logits) {
-  const float largest = *std::ranges::max_element(logits);
-  double sum = 0;
-  for (const float logit : logits) {
-    sum += std::exp(logit - largest);
-  }
-  return largest + static_cast<float>(std::log(sum));
+void to_log_probabilities(std::span<const float> logits, std::span<float> scores) {
+  Team alone;
+  kernels::log_softmax(kernels::active_kernels(), alone, logits.data(), 1, std::ssize(logits),
+                       scores.data());
 }
 
 /// Bans each token that would complete an n-gram that the sequence has already.
@@ -54,7 +52,7 @@ void ban_repeated_ngrams(std::span<const int32_t> tokens, size_t size, std::span
 void Ranking::rank(DecoderState& state, std::span<const Sequence> rows,
                    const SearchOptions& options, Request request) {
   candidates_.resize(rows.size());
-  if (request.logits.empty() && options.repetition_penalty == 1 &&
+  if (request.logits.empty() && options.repetition_penalty == 1 && !options.rules &&
       options.no_repeat_ngram_size == 0 && request.count <= kMostSelectedOnDevice) {
     rank_on_device(state, rows, options, request);
   } else {
@@ -100,19 +98,27 @@ void Ranking::rank_on_device(DecoderState& state, std::span<const Sequence> rows
 
 void Ranking::rank_on_host(size_t row, const Sequence& sequence, std::span<const float> logits,
                            const SearchOptions& options, const Request& request) {
-  const float offset = request.normalizes ? log_sum_exp(logits) : 0;
-  scores_.resize(logits.size());
-  std::ranges::transform(logits, scores_.begin(), [&](float logit) { return logit - offset; });
-  // Each is worked out from the logit, so a token that is repeated is penalised once.
-  const auto penalty = static_cast<float>(options.repetition_penalty);
-  for (const int32_t token : sequence.tokens) {
-    const float score = logits[token] - offset;
-    scores_[token] = score < 0 ? score * penalty : score / penalty;
+  scores_.assign(logits.begin(), logits.end());
+  if (request.normalizes) {
+    to_log_probabilities(logits, scores_);
+  }
+  if (const auto penalty = static_cast<float>(options.repetition_penalty); penalty != 1) {
+    // A token that is repeated is penalised once.
+    for (const int32_t token : std::set(sequence.tokens.begin(), sequence.tokens.end())) {
+      float& score = scores_[token];
+      score = score < 0 ? score * penalty : score / penalty;
+    }
   }
   ban_repeated_ngrams(sequence.tokens, options.no_repeat_ngram_size, scores_);
   for (const int32_t token : options.end_tokens) {
     if (!may_end(sequence, options) && static_cast<size_t>(token) < scores_.size()) {
       scores_[token] = kBanned;
+    }
+  }
+  if (options.rules) {
+    options.rules(std::span(sequence.tokens).subspan(sequence.prompt_length), scores_);
+    if (!request.normalizes) {
+      to_log_probabilities(scores_, scores_);
     }
   }
 

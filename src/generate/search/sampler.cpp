@@ -40,7 +40,9 @@ Sampler::Sampler(uint64_t seed, size_t row) {
   random_.seed(words);
 }
 
-int32_t Sampler::draw(std::span<Candidate> candidates, const SearchOptions& options) {
+Candidate Sampler::draw(std::span<const Candidate> given, const SearchOptions& options) {
+  weighted_.assign(given.begin(), given.end());
+  std::span<Candidate> candidates = weighted_;
   // From here on a score is a weight, which is 1 for the best.
   const float best = std::ranges::min_element(candidates, Candidate::is_better)->score;
   for (Candidate& candidate : candidates) {
@@ -60,7 +62,7 @@ int32_t Sampler::draw(std::span<Candidate> candidates, const SearchOptions& opti
     token = candidates[index].score > 0 ? candidates[index].token : token;
     left -= candidates[index].score;
   }
-  return token;
+  return *std::ranges::find(given, token, &Candidate::token);
 }
 
 }  // namespace ferrule

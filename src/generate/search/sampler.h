@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <random>
 #include <span>
+#include <vector>
 
 #include "generate/search/ranking.h"
 
@@ -13,11 +14,12 @@ class Sampler {
  public:
   Sampler(uint64_t seed, size_t row);
 
-  /// Applies the temperature, top-p and min-p to what top-k has left, which it overwrites.
-  int32_t draw(std::span<Candidate> candidates, const SearchOptions& options);
+  /// Applies the temperature, top-p and min-p to what top-k has left.
+  Candidate draw(std::span<const Candidate> given, const SearchOptions& options);
 
  private:
   std::mt19937_64 random_;
+  std::vector<Candidate> weighted_;
 };
 
 }  // namespace ferrule

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/error.h"
+#include "generate/search/option_field.h"
 
 namespace ferrule {
 namespace {
@@ -14,17 +14,7 @@ constexpr double kLongest = INT32_MAX;
 constexpr double kLargestSeed = 0x1p53;
 constexpr double kLargestFactor = 1e6;
 
-struct SearchField {
-  std::string_view name;
-  double least;
-  double most;
-  int64_t SearchOptions::*whole = nullptr;
-  double SearchOptions::*real = nullptr;
-
-  bool takes(double value) const {
-    return value >= least && value <= most && (real != nullptr || value == std::floor(value));
-  }
-};
+using SearchField = OptionField<SearchOptions>;
 
 constexpr auto kSearchFields = std::to_array<SearchField>({
     {"do_sample", 0, 1, &SearchOptions::do_sample},
@@ -49,10 +39,6 @@ constexpr auto kSearchFields = std::to_array<SearchField>({
     {"chunk_size", 0, kLongest, &SearchOptions::chunk_size},
 });
 
-const SearchField* find_search_field(std::string_view name) {
-  return std::ranges::find(kSearchFields, name, &SearchField::name);
-}
-
 }  // namespace
 
 SearchOptions::SearchOptions(const DecoderSettings& settings)
@@ -67,39 +53,22 @@ SearchOptions::SearchOptions(const DecoderSettings& settings)
 }
 
 bool SearchOptions::has(std::string_view name) {
-  return find_search_field(name) != kSearchFields.end();
+  return std::ranges::count(kSearchFields, name, &SearchField::name) > 0;
 }
 
 void SearchOptions::check_value(std::string_view name, double value) {
-  const SearchField* field = find_search_field(name);
-  if (field == kSearchFields.end()) {
-    std::string names;
-    for (const SearchField& known : kSearchFields) {
-      names += text("{}{}", names.empty() ? "" : ", ", known.name);
-    }
-    fail(ErrorCode::kInvalidArgument, "there is no search option \"{}\": they are {}", name, names);
-  }
-  require(field->takes(value), "{} is {}, but should be a {}number from {} to {}", name, value,
-          field->real != nullptr ? "" : "whole ", field->least, field->most);
+  SearchOptions().set(name, value);
 }
 
 void SearchOptions::set(std::string_view name, double value) {
-  check_value(name, value);
-  const SearchField* field = find_search_field(name);
-  if (field->real != nullptr) {
-    this->*field->real = value;
-  } else {
-    this->*field->whole = static_cast<int64_t>(value);
-  }
+  find_option<SearchOptions>(kSearchFields, name, "search").set(*this, value);
 }
 
 std::vector<std::pair<std::string_view, double>> SearchOptions::list() const {
   std::vector<std::pair<std::string_view, double>> values;
   values.reserve(kSearchFields.size());
   for (const SearchField& field : kSearchFields) {
-    values.emplace_back(field.name, field.real != nullptr
-                                        ? this->*field.real
-                                        : static_cast<double>(this->*field.whole));
+    values.emplace_back(field.name, field.get(*this));
   }
   return values;
 }

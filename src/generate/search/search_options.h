@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +17,8 @@ namespace ferrule {
 struct SearchOptions {
   static constexpr int64_t kUnset = -1;
   static constexpr int64_t kNeverStopEarly = 2;
+
+  SearchOptions() = default;
 
   /// The model's own.
   explicit SearchOptions(const DecoderSettings& settings);
@@ -61,6 +65,10 @@ struct SearchOptions {
   int64_t forced_bos_token_id = kUnset;
   int64_t forced_eos_token_id = kUnset;
   int64_t chunk_size = 0;
+
+  /// If set, it may ban tokens, given those after the prompt, by making their scores -infinity.
+  /// Without beams, a sequence's score is then its log-probability among the tokens that were left.
+  std::function<void(std::span<const int32_t> tokens, std::span<float> scores)> rules;
 
   std::vector<int32_t> end_tokens;
   std::vector<std::string> stop_strings;

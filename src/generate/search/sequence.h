@@ -32,7 +32,7 @@ struct Sequence {
   int64_t longest = 0;      ///< It ends at this length.
   int32_t last_token = -1;  ///< The last that it took, be that an end token.
   Ending ending = Ending::kNone;
-  float score = 0;  ///< Only beam search keeps one.
+  float score = 0;  ///< Only beam search keeps one, and a search with rules.
 
   /// Of the new tokens, if there is a tokenizer. It only ever grows.
   std::string text;

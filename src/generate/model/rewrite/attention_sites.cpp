@@ -55,9 +55,9 @@ struct CacheRead {
 
 class SiteFinder {
  public:
-  SiteFinder(const Values& pasts, std::span<const ProbeCase> trials,
+  SiteFinder(const Values& pasts, const Values& source_caches, std::span<const ProbeCase> trials,
              std::span<const ProbeCase* const> mask_trials, Team& team)
-      : pasts_(pasts), trials_(trials), small_(trials[0]), mask_trials_(mask_trials), team_(team) {}
+      : pasts_(pasts), source_caches_(source_caches), trials_(trials), small_(trials[0]), mask_trials_(mask_trials), team_(team) {}
 
   std::optional<AttentionSite> examine(Node& node) const {
     const bool is_fused = node.op == "ferrule.Attention";
@@ -74,7 +74,7 @@ class SiteFinder {
     const std::optional<CacheRead> keys = trace_cache(
         is_fused ? read_fused(node, site, masking) : read_scores(*softmax, site, masking));
     const Shape query = small_.probe.shape(site.query.value);
-    if (!keys || values->scale != 1 || query.size() < 3 || query.size() > 4 ||
+    if (!keys || (keys->append.added == nullptr) != (values->append.added == nullptr) || values->scale != 1 || query.size() < 3 || query.size() > 4 ||
         query[site.query.rows_first ? 1 : query.size() - 2] != small_.width) {
       refuse("its operands are not those of attention to a cache");
     }
@@ -84,7 +84,12 @@ class SiteFinder {
     const bool is_grouped = is_fused && node.attributes.flag("grouped");
     require_shared_heads(*keys, site.heads, is_grouped, !is_fused);
     require_shared_heads(*values, site.heads, is_grouped, false);
-    site.window = causal_window(masking, mask_trials_);
+    if (!site.reads_source()) {
+      site.window = causal_window(masking, mask_trials_);
+    } else if (!masking.terms.empty() || node.input(AttentionInput::kKeyLengths) != nullptr ||
+               node.attributes.string("causal", "none") != "none") {
+      refuse("it masks the source");
+    }
     return site;
   }
 
@@ -136,7 +141,12 @@ class SiteFinder {
         break;
       }
     }
-    return std::nullopt;
+    const auto source = std::ranges::find(source_caches_, before_casts(value));
+    if (source == source_caches_.end()) {
+      return std::nullopt;
+    }
+    read.append = {static_cast<size_t>(source - source_caches_.begin()), nullptr, *source};
+    return read;
   }
 
   /// Sends numbered elements along the way, to see that each query head gets the cache head of its
@@ -275,6 +285,7 @@ class SiteFinder {
   }
 
   const Values& pasts_;
+  const Values& source_caches_;
   std::span<const ProbeCase> trials_;
   const ProbeCase& small_;
   std::span<const ProbeCase* const> mask_trials_;
@@ -294,11 +305,11 @@ Value* before_casts(Value* value) {
   return value;
 }
 
-std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts,
+std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts, const Values& source_caches,
                                                 std::span<const ProbeCase> trials,
                                                 std::span<const ProbeCase* const> mask_trials,
                                                 Team& team) {
-  const SiteFinder finder(pasts, trials, mask_trials, team);
+  const SiteFinder finder(pasts, source_caches, trials, mask_trials, team);
   std::vector<AttentionSite> sites;
   for (Node& node : graph.nodes()) {
     try {

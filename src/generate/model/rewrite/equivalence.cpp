@@ -20,6 +20,9 @@ bool agree_in_row(const Tensor& now, const Tensor& before, int64_t row, int64_t 
   if ((now.raw() == before.raw() && now.shape() == before.shape()) || identical(now, before)) {
     return true;
   }
+  if (now.rank() == before.rank() + 1 && now.shape()[0] == rows) {  // The rows had shared it.
+    return identical(row_of(now, row), before);
+  }
   return now.rank() > 1 && before.rank() == now.rank() && now.shape()[0] == rows &&
          (before.shape()[0] == rows || before.shape()[0] == 1) &&
          identical(row_of(now, row), row_of(before, row));

@@ -5,12 +5,15 @@
 #include "generate/model/rewrite/in_place.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <utility>
 
 #include "generate/model/rewrite/attention_sites.h"
 #include "generate/model/rewrite/equivalence.h"
 #include "generate/model/rewrite/output_layer.h"
+#include "generate/model/rewrite/positions.h"
+#include "generate/model/rewrite/source_attention.h"
 #include "graph/copy.h"
 #include "ops/attention/cache.h"
 #include "ops/prepare.h"
@@ -24,52 +27,36 @@ namespace {
 /// The trials need some room.
 constexpr int64_t kLeastContext = 8;
 
-/// Where a value of shape [1 or rows, width] holds the tokens' positions plus a number, that
-/// number.
-std::optional<int64_t> offset_from_positions(const Value* value,
-                                             std::span<const ProbeCase> trials) {
-  std::optional<int64_t> offset;
-  for (const ProbeCase& trial : trials) {
-    const Tensor& data = trial.probe.data(value);
-    if (!kIndices.has(data.element()) || data.rank() != 2 || data.shape()[1] != trial.width ||
-        (data.shape()[0] != 1 && data.shape()[0] != trial.rows)) {
-      return std::nullopt;
-    }
-    const Shape elements = data.integers();
-    offset = offset.value_or(elements[0] - trial.past);
-    for (int64_t index = 0; index < data.size(); ++index) {
-      if (elements[index] - trial.past - index % trial.width != *offset) {
-        return std::nullopt;
-      }
-    }
-  }
-  return offset;
-}
-
 class InPlaceRewriter {
  public:
-  InPlaceRewriter(const Model& model, const DecoderSignature& signature, int64_t context,
+  InPlaceRewriter(const Model& model, const DecoderSignature& signature, const DecoderSettings& settings,
                   Team& team)
       : ports_(model.inputs),
         signature_(signature),
-        context_(context),
+        context_(settings.context_length),
         team_(team),
         graph_(clone(model.graph)),
-        old_inputs_(graph_.inputs()) {}
+        old_inputs_(graph_.inputs()),
+        source_(graph_, signature, settings.speech ? settings.speech->alignment_heads : std::span<const AttentionHead>()) {}
 
   void rewrite(bool one_at_a_time) {
     specialize();
     run_trials(one_at_a_time);
-    const std::vector<AttentionSite> sites =
-        find_attention_sites(graph_, pasts_, trials_, mask_trials_, team_);
+    const std::vector<AttentionSite> all_sites =
+        find_attention_sites(graph_, pasts_, source_.old_caches(), trials_, mask_trials_, team_);
+    std::vector<AttentionSite> sites = all_sites;
+    std::erase_if(sites, std::mem_fn(&AttentionSite::reads_source));
     require_each_cache_once(sites);
     Equivalence equivalence(graph_);
     const size_t old_values = graph_.value_count();
 
-    add_inputs();
+    add_inputs(all_sites);
     add_positions(old_values);
-    for (const AttentionSite& site : sites) {
+    for (const AttentionSite& site : all_sites) {
       attend(site);
+    }
+    if (Value* queries = source_.updated_queries()) {
+      updated_caches_.push_back(queries);
     }
     Value* logits = graph_.outputs()[0];
     graph_.remove_outputs();
@@ -113,6 +100,8 @@ class InPlaceRewriter {
  private:
   using Role = DecoderSignature::Role;
 
+  static constexpr int64_t kSourceLength = SourceAttention::kTrialLength;
+
   Dims shape_of_cache(size_t cache, const Dim& rows, const Dim& length) const {
     const Shape& empty = signature_.caches[cache].empty;
     return {rows, empty[1], length, empty[3]};
@@ -133,6 +122,7 @@ class InPlaceRewriter {
   /// Tells the graph how its sizes hang together, takes the branch that has a past, and cleans up.
   void specialize() {
     const Dim past = Dim::unknown();
+    const Dim source_length = Dim::unknown() + 1;
     const Values outputs = graph_.outputs();
     graph_.remove_outputs();
     graph_.add_output(outputs[signature_.logits]);
@@ -148,7 +138,9 @@ class InPlaceRewriter {
       const Role role = signature_.roles[index];
       if (std::optional<Dims> shape = shape_for(role, rows_, past, width_)) {
         old_inputs_[index]->type.shape = std::move(shape);
-      } else if (role != Role::kPast) {
+      } else if (role == Role::kSourceCache) {
+        old_inputs_[index]->type.shape = source_.shape_of(old_inputs_[index], rows_, source_length);
+      } else if (role != Role::kPast && role != Role::kSource && role != Role::kSourceMask) {
         graph_.replace(old_inputs_[index],
                        graph_.add_constant(describe_chunk(role, ports_[index], 1, 1, 1)));
       }
@@ -167,6 +159,8 @@ class InPlaceRewriter {
         inputs.push_back({{element, Dims{rows, width}}});
       } else if (role == Role::kPast) {
         inputs.push_back({{element, shape_of_cache(cache++, rows, past)}});
+      } else if (role == Role::kSourceCache) {
+        inputs.push_back({{element, source_.shape_of(old_inputs_[index], rows, kSourceLength)}});
       } else {
         inputs.push_back(Fact::of(describe_chunk(role, ports_[index], rows, past, width)));
       }
@@ -216,7 +210,7 @@ class InPlaceRewriter {
     }
   }
 
-  void add_inputs() {
+  void add_inputs(std::span<const AttentionSite> sites) {
     for (size_t count = old_inputs_.size(); count > 0; --count) {
       graph_.remove_input(count - 1);
     }
@@ -229,6 +223,9 @@ class InPlaceRewriter {
           past->name, {ElementType::kFloat32, shape_of_cache(caches_.size(), rows_, capacity)}));
     }
     updated_caches_.resize(caches_.size());
+    if (Value* queries = source_.add_inputs(sites, rows_, capacity)) {
+      caches_.push_back(queries);
+    }
   }
 
   /// Replaces the old inputs but the pasts, and each value that turned out to hold positions.
@@ -242,13 +239,7 @@ class InPlaceRewriter {
     const auto replace = [&](Value* old_value, Value* new_value) {
       graph_.replace(old_value, builder.cast(new_value, old_value->type.element));
     };
-    for (size_t id = 0; id < old_values; ++id) {
-      Value* value = graph_.value(id);
-      if (const auto offset =
-              value->is_used() ? offset_from_positions(value, trials_) : std::nullopt) {
-        replace(value, builder.add("Add", {positions, builder.integer(*offset)}));
-      }
-    }
+    replace_positions(graph_, builder, old_values, positions, trials_);
     for (size_t index = 0; index < old_inputs_.size(); ++index) {
       const Role role = signature_.roles[index];
       if (role == Role::kTokens) {
@@ -279,23 +270,26 @@ class InPlaceRewriter {
           {query, steps.join({steps.size(tokens_, 0), builder.integers({site.heads}),
                               steps.size(tokens_, 1), builder.integers({query_shape[2]})})});
     }
-    KeyValueCache cache = {caches_[site.keys.cache], caches_[site.values.cache]};
-    Value* result = attend_in_cache(builder,
-                                    {.query = {query, site.query.rows_first},
-                                     .key = {in_float32(site.keys.added)},
-                                     .value = {in_float32(site.values.added)},
-                                     .scale = site.scale,
-                                     .window = site.window,
-                                     .softcap = site.softcap},
-                                    cache, starts_)
-                        .value;
+    AttentionCall call{.query = {query, site.query.rows_first},
+                       .scale = site.scale,
+                       .window = site.window,
+                       .softcap = site.softcap};
+    Value* result = nullptr;
+    if (site.reads_source()) {
+      result = source_.attend(builder, call, starts_).value;
+    } else {
+      call.key = {in_float32(site.keys.added)};
+      call.value = {in_float32(site.values.added)};
+      KeyValueCache cache = {caches_[site.keys.cache], caches_[site.values.cache]};
+      result = attend_in_cache(builder, call, cache, starts_).value;
+      updated_caches_[site.keys.cache] = cache.keys;
+      updated_caches_[site.values.cache] = cache.values;
+    }
     if (probe.shape(site.last->output(0)).size() == 3) {
       result =
           builder.add("Reshape", {result, steps.join({builder.integers({-1}), steps.size(result, 2),
                                                       steps.size(result, 3)})});
     }
-    updated_caches_[site.keys.cache] = cache.keys;
-    updated_caches_[site.values.cache] = cache.values;
     builder.commit_and_absorb(builder.cast(result, site.last->output(0)->type.element));
   }
 
@@ -329,6 +323,10 @@ class InPlaceRewriter {
       graph_.replace(pasts_[cache], builder.add("ConstantOfShape", {shape}));
     }
     remove_unused(graph_);
+    if (const auto used = std::ranges::find_if(old_inputs_, &Value::is_used);
+        used != old_inputs_.end()) {
+      refuse("something other than attention reads \"{}\"", (*used)->name);
+    }
   }
 
   void compare(const Equivalence& equivalence) const {
@@ -342,8 +340,11 @@ class InPlaceRewriter {
       std::vector<Fact> inputs = {{{ElementType::kInt64, Dims{rows, rest[0].width}}},
                                   Fact::of(Tensor::list<int64_t>(starts)),
                                   {{ElementType::kInt64, Dims{rows, 1}}}};
-      for (size_t cache = 0; cache < caches_.size(); ++cache) {
-        inputs.push_back({{ElementType::kFloat32, shape_of_cache(cache, rows, context_)}});
+      for (const Value* input : std::span(graph_.inputs()).subspan(inputs.size())) {
+        const Dims& shape = *input->type.shape;
+        const bool grows = std::ranges::count(caches_, input) > 0;
+        inputs.push_back({{ElementType::kFloat32, Dims{grows ? rows : 1, shape[1],
+                                                       grows ? context_ : kSourceLength, shape[3]}}});
       }
       equivalence.require(graph_, Probe(graph_, inputs, team_), rest.first(rows));
     }
@@ -369,6 +370,7 @@ class InPlaceRewriter {
   Team& team_;
   Graph graph_;
   Values old_inputs_;
+  SourceAttention source_;
   Values pasts_;
   Dim rows_ = Dim::unknown() + 1;
   Dim width_ = Dim::unknown() + 1;
@@ -385,9 +387,9 @@ class InPlaceRewriter {
 
 }  // namespace
 
-void rewrite_in_place(Model& model, const DecoderSignature& signature, int64_t context_length,
+void rewrite_in_place(Model& model, const DecoderSignature& signature, const DecoderSettings& settings,
                       bool one_at_a_time, Team& team) {
-  InPlaceRewriter rewriter(model, signature, context_length, team);
+  InPlaceRewriter rewriter(model, signature, settings, team);
   rewriter.rewrite(one_at_a_time);
   rewriter.hand_over(model);
 }
