@@ -21,7 +21,7 @@ make clean      remove the build folder
 BUILD=$(BUILD)  the build folder
 VENV=$(VENV)  the Python virtual environment, made with $$PYTHON or else python3
 JOBS=$(JOBS)  how many compilers run at once
-SUITE=NAME  has `make bench` time applications, precisions, calls, guest, offload, generation or gpu
+SUITE=NAME  has `make bench` time applications, precisions, calls, guest, offload, generation, speech or gpu
 UNITY=OFF  compiles file by file: slower from cold, quicker after an edit
 NODE_SUITE=ON  has `make test-cuda` run all the ONNX node tests
 WERROR=ON  makes compiler warnings errors
@@ -92,7 +92,7 @@ test-cuda: setup-cuda build
 	$(python) tools/compile_cuda.py "$(BUILD)"
 
 bench: configure $(if $(filter gpu,$(SUITE)),build,setup-full)
-	$(if $(filter generation,$(SUITE)),@tools/setup.sh python bench "$(VENV)")
+	$(if $(filter generation speech,$(SUITE)),@tools/setup.sh python bench "$(VENV)")
 	$(compile) --target ferrule_python ferrule_providers fma_peak memory_peak call_cost
 	@$(built_python) -m bench$(SUITE:%=.%) $(ARGS)
 
@@ -121,6 +121,7 @@ setup-cuda: setup
 	@command -v nvcc >/dev/null || tools/setup.sh python cuda "$(VENV)"
 
 setup-full: setup
+	@tools/setup.sh debian full
 	@tools/setup.sh python full "$(VENV)"
 
 setup-lint:

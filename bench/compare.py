@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable, Mapping
 from statistics import median
 
 import numpy as np
 
-from bench.engines import Outputs, Runner
+from bench.engines import Outputs
 
 TOLERANCE = 1e-4
 
@@ -34,7 +35,7 @@ def relative_error(actual: Outputs, expected: Outputs) -> float:
     return max(errors) if all(map(math.isfinite, errors)) else math.inf
 
 
-def time_in_turns(runners: dict[str, Runner], rounds: int) -> dict[str, list[float]]:
+def time_in_turns(runners: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
     """Each engine's median seconds per run in each round. The first turn rotates among them."""
     order = list(runners)
     seconds: dict[str, list[float]] = {engine: [] for engine in runners}
@@ -63,7 +64,7 @@ def pause() -> None:
     raise RuntimeError(f"an engine still uses the processor {LONGEST_PAUSE_SECONDS} s after a run")
 
 
-def _repeat(runner: Runner, least_seconds: float) -> list[float]:
+def _repeat(runner: Callable[[], object], least_seconds: float) -> list[float]:
     seconds: list[float] = []
     deadline = time.perf_counter() + least_seconds
     while not seconds or time.perf_counter() < deadline:

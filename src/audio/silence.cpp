@@ -5,23 +5,51 @@
 namespace ferrule {
 namespace {
 
-constexpr double kSilentVariance = 1e-6;
+constexpr double kInaudiblePower = 1e-6;
+constexpr double kLoudestBackground = 1e-3;
+
+/// The power of a tick of steady noise stays under this many times that of the quietest tenth.
+constexpr double kNoiseSpread = 3;
 
 /// Speech fades in and out below any threshold.
 constexpr int64_t kMarginTicks = kTicksInSecond / 5;
 
+/// The most that the background may have, given the power of each tick.
+double background_of(std::vector<double> powers) {
+  const auto quiet = powers.begin() + std::ssize(powers) / 10;
+  std::ranges::nth_element(powers, quiet);
+  return std::min(kNoiseSpread * *quiet, kLoudestBackground);
+}
+
 }  // namespace
 
 Silences::Silences(std::span<const float> samples) {
+  // A rumble can hide speech in the samples, and a hiss in their differences, but not in both.
+  std::vector<double> powers;
+  std::vector<double> treble_powers;
   for (size_t first = 0; first < samples.size(); first += kTickSamples) {
     const size_t count = std::min<size_t>(kTickSamples, samples.size() - first);
     double sum = 0;
     double squares = 0;
+    double treble = 0;
+    double before = samples[first];
     for (const double sample : samples.subspan(first, count)) {
       sum += sample;
       squares += sample * sample;
+      treble += (sample - before) * (sample - before);
+      before = sample;
     }
-    is_silent_.push_back(squares - sum * sum / count < kSilentVariance * count);
+    powers.push_back((squares - sum * sum / count) / count);
+    treble_powers.push_back(treble / count);
+  }
+  if (powers.empty()) {
+    return;
+  }
+  const double background = background_of(powers);
+  const double treble_background = background_of(treble_powers);
+  for (size_t tick = 0; tick < powers.size(); ++tick) {
+    is_silent_.push_back(powers[tick] < kInaudiblePower ||
+                         (powers[tick] < background && treble_powers[tick] < treble_background));
   }
 }
 

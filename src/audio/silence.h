@@ -17,7 +17,8 @@ struct TimeSpan {
   int64_t end = 0;
 };
 
-/// Where some samples are silent, which is below -60 dBFS. So is all that comes after them.
+/// Where some samples are silent: below -60 dBFS, or hardly above their own steady background, if
+/// that is below -30 dBFS. All that comes after them is silent too.
 class Silences {
  public:
   explicit Silences(std::span<const float> samples);

@@ -31,6 +31,13 @@ def call(verb, address=None, **arguments):
     return reply["result"]
 
 
+def mel_features(samples, bands, frames):
+    memory = np.zeros(max(len(samples), bands * frames), np.float32)
+    memory[: len(samples)] = samples
+    call("mel", memory.ctypes.data, count=len(samples), bands=bands, frames=frames)
+    return memory[: bands * frames].reshape(bands, frames)
+
+
 class Handle:
     def __init__(self):
         self.id = next(_IDS)

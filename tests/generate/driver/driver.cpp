@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "audio/mel.h"
 #include "ferrule/ferrule.h"
 #include "generate/model/decoder_state.h"
 #include "generate/model/variants.h"
@@ -31,6 +32,13 @@ class Driver {
     const int64_t id = call.value("id", 0);
     if (verb == "choose") {
       return choose(call);
+    }
+    if (verb == "mel") {  // The samples are overwritten with their features.
+      Team alone;
+      const Tensor features = MelSpectrogram(call.at("bands"), call.at("frames"))
+                                  .of({logits, call.at("count").get<size_t>()}, alone);
+      std::ranges::copy(features.elements<float>(), logits);
+      return {};
     }
     if (verb == "load") {
       return describe(*(decoders_[id] = load(call)));

@@ -1,0 +1,1 @@
+"""Transcription, beside whisper.cpp and faster-whisper."""
