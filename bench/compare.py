@@ -35,7 +35,9 @@ def relative_error(actual: Outputs, expected: Outputs) -> float:
     return max(errors) if all(map(math.isfinite, errors)) else math.inf
 
 
-def time_in_turns(runners: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
+def time_in_turns(
+    runners: Mapping[str, Callable[[], object]], rounds: int
+) -> dict[str, list[float]]:
     """Each engine's median seconds per run in each round. The first turn rotates among them."""
     order = list(runners)
     seconds: dict[str, list[float]] = {engine: [] for engine in runners}

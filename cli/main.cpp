@@ -13,10 +13,11 @@ int main(int argc, char** argv) {
   // A limit on file size then fails the write, which cleans up, instead of ending the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const int status = dispatch(
-        {run_command(), inspect_command(), bench_command(), explain_command(), verify_command(),
-         providers_command(), generate_command(), chat_command(), transcribe_command(), tokenize_command()},
-        argc, argv);
+    const int status =
+        dispatch({run_command(), inspect_command(), bench_command(), explain_command(),
+                  verify_command(), providers_command(), generate_command(), chat_command(),
+                  transcribe_command(), tokenize_command()},
+                 argc, argv);
     flush_output();
     return status;
   } catch (const UsageError& error) {

@@ -81,7 +81,9 @@ def measure(workload: str, samples: Samples, spoken: str, threads: int, rounds: 
     engines = {name: load(*WORKLOADS[workload], threads) for name, load in ENGINES.items()}
     errors = {name: word_error_rate(engine(samples), spoken) for name, engine in engines.items()}
     if max(errors.values()) > MOST_ERROR_RATE:
-        raise SystemExit(f"{workload}: not every engine hears the words: the error rates are {errors}")
+        raise SystemExit(
+            f"{workload}: not every engine hears the words: the error rates are {errors}"
+        )
     runners = {name: partial(engine, samples) for name, engine in engines.items()}
     seconds = time_in_turns(runners, rounds)
     ratio = min(speed_ratio(seconds[OWN], seconds[name]) for name in engines if name != OWN)

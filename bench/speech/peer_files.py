@@ -75,7 +75,9 @@ def _write_tensor(file: BinaryIO, name: str, weights: NDArray[Any], matrix_kind:
     for pattern, replacement in _RENAMINGS.items():
         name = re.sub(pattern, replacement, name)
     is_matrix = weights.ndim == 2 and "positional" not in name
-    kind = gguf.GGMLQuantizationType[matrix_kind if is_matrix else "F16" if weights.ndim == 3 else "F32"]
+    kind = gguf.GGMLQuantizationType[
+        matrix_kind if is_matrix else "F16" if weights.ndim == 3 else "F32"
+    ]
     shape = (*weights.shape, 1) if re.search(r"conv\d\.bias", name) else weights.shape
     file.write(_integers(len(shape), len(name), kind, *shape[::-1]) + name.encode())
     file.write(gguf.quants.quantize(weights, kind).tobytes())

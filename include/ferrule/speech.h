@@ -3,7 +3,8 @@
  *
  *   ferrule_transcriber_add(transcriber, samples, count);
  *   ferrule_transcriber_finish(transcriber);
- *   while (!ferrule_transcriber_next(transcriber, NULL, &segment) && segment) puts(segment->text.data);
+ *   while (!ferrule_transcriber_next(transcriber, NULL, &segment) && segment)
+ * puts(segment->text.data);
  */
 #ifndef FERRULE_SPEECH_H
 #define FERRULE_SPEECH_H

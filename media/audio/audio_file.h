@@ -14,7 +14,8 @@ struct sf_private_tag;
 
 namespace ferrule::media {
 
-/// A WAV, FLAC, MP3 or Ogg file, which is read a piece at a time, as the samples that speech.h takes.
+/// A WAV, FLAC, MP3 or Ogg file, which is read a piece at a time, as the samples that speech.h
+/// takes.
 class AudioFile {
  public:
   /// "-" is standard input. Throws `Error` with the cause, and without the file's name.

@@ -52,9 +52,8 @@ std::string why_unreadable(const ByteSource& source, const std::string& path,
   if (source.size() == 0) {
     return "it is empty";
   }
-  const std::string advice =
-      fmt::format("ffmpeg -i {} -vn -ar 16000 -ac 1 speech.wav",
-                  path == "-" ? "FILE" : quoted_for_shell(path));
+  const std::string advice = fmt::format("ffmpeg -i {} -vn -ar 16000 -ac 1 speech.wav",
+                                         path == "-" ? "FILE" : quoted_for_shell(path));
   const auto* known = std::ranges::find_if(kContainers, [&](const Container& one) {
     return source.peek(static_cast<int64_t>(one.offset), one.signature.size()) == one.signature;
   });

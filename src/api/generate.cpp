@@ -168,23 +168,23 @@ ferrule_status* ferrule_generator_start(ferrule_generator* generator, const ferr
 
 ferrule_status* ferrule_generator_append(ferrule_generator* generator, const ferrule_tokens* more,
                                          size_t count) {
-  return guarded(
-      [&] { generator_of(generator).append(token_rows(more, count)); });
+  return guarded([&] { generator_of(generator).append(token_rows(more, count)); });
 }
 
 ferrule_status* ferrule_generator_rewind(ferrule_generator* generator, size_t length) {
-  return guarded(
-      [&] { generator_of(generator).rewind(static_cast<int64_t>(length)); });
+  return guarded([&] { generator_of(generator).rewind(static_cast<int64_t>(length)); });
 }
 
 ferrule_status* ferrule_generator_read(ferrule_generator* generator,
                                        const ferrule_run_options* options) {
-  return with_cancellation(options, [&](const Cancellation* stop) { generator_of(generator).catch_up(stop); });
+  return with_cancellation(
+      options, [&](const Cancellation* stop) { generator_of(generator).catch_up(stop); });
 }
 
 ferrule_status* ferrule_generator_step(ferrule_generator* generator,
                                        const ferrule_run_options* options) {
-  return with_cancellation(options, [&](const Cancellation* stop) { generator_of(generator).step(stop); });
+  return with_cancellation(options,
+                           [&](const Cancellation* stop) { generator_of(generator).step(stop); });
 }
 
 ferrule_status* ferrule_generator_logits(ferrule_generator* generator,

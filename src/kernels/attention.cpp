@@ -60,7 +60,8 @@ void attend(const Kernels& kernels, Team& team, const Attention& problem, std::b
     return;
   }
   const auto method = problem.queries == 1 ? attend_single_query : attend_in_tiles;
-  method(kernels.simd, team, batch_shares_keys(problem) ? with_batch_as_group(problem) : problem, scratch);
+  method(kernels.simd, team, batch_shares_keys(problem) ? with_batch_as_group(problem) : problem,
+         scratch);
 }
 
 }  // namespace ferrule::kernels

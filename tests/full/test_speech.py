@@ -95,14 +95,18 @@ def test_the_times_of_words(model, oracle, beams):
 
 
 def test_another_language_a_translation_and_a_prompt(model, oracle, tmp_path):
-    subprocess.run(["espeak-ng", "-v", "de", "-s", "130", "-w", tmp_path / "a.wav", GERMAN], check=True)
+    subprocess.run(
+        ["espeak-ng", "-v", "de", "-s", "130", "-w", tmp_path / "a.wav", GERMAN], check=True
+    )
     samples, rate = soundfile.read(tmp_path / "a.wav")
     samples = np.pad(resample_poly(samples, 16000, rate).astype(np.float32), (0, 16000))
     transcript = model.transcribe(samples, **PLAIN)
     assert transcript.language == "de"
     assert_same_segments(transcript, by_transformers(oracle, samples))
     translated = model.transcribe(samples, task="translate", language="de", **PLAIN)
-    assert_same_segments(translated, by_transformers(oracle, samples, task="translate", language="de"))
+    assert_same_segments(
+        translated, by_transformers(oracle, samples, task="translate", language="de")
+    )
     assert translated.text != transcript.text
 
     samples, prompt = clip(0, 1), "THE FAIRY LEFT THE HARBOUR."
@@ -168,7 +172,9 @@ def test_ten_minutes_in_stereo_with_long_pauses(oracle, tmp_path, hiss):
         logprob_threshold=-1.0,
         no_speech_threshold=0.6,
     )
-    theirs = word_error_rate(oracle[1].decode(expected["sequences"][0], skip_special_tokens=True), spoken)
+    theirs = word_error_rate(
+        oracle[1].decode(expected["sequences"][0], skip_special_tokens=True), spoken
+    )
     ours = word_error_rate(result["text"], spoken)
     print(f"word error rates: Ferrule {ours:.2%}, transformers {theirs:.2%}")
     assert ours <= theirs + 0.01

@@ -63,10 +63,11 @@ class TinyTranslator(TinyModel):
 
         return half("decoder", tokens, half("encoder", np.array(self.source)))
 
-    def export(self, style):
-        first = Half(self, "first.").decoder(has_past=False)
-        later = Half(self, "later.").decoder(has_past=True)
-        models = {"encoder_model": Half(self).encoder().as_model()}
+    def export(self, style, half=None):
+        half = half or Half
+        first = half(self, "first.").decoder(has_past=False)
+        later = half(self, "later.").decoder(has_past=True)
+        models = {"encoder_model": half(self).encoder().as_model()}
         if style == "pair":
             later.input("input_ids", TensorProto.INT64, ["batch_size", 1])
             models["decoder_with_past_model"] = later.as_model()
@@ -99,7 +100,8 @@ class Half(Graph):
     def attend(self, x, name, layer, key, value, mask):
         query = self.project(x, f"{name}.query.{layer}")
         scores = self.MatMul(query, self.Transpose(key, perm=[0, 1, 3, 2]))
-        weights = self.Softmax(self.Add(self.Div(scores, self.model.head_size**0.5), mask))
+        scores = self.Div(scores, self.model.head_size**0.5)
+        weights = self.Softmax(self.Add(scores, mask) if mask else scores)
         mixed = self.Transpose(self.MatMul(weights, value), perm=[0, 2, 1, 3])
         added = self.MatMul(self.Reshape(mixed, [0, 0, -1]), f"{name}.out.{layer}")
         return self.Tanh(self.Add(x, added))

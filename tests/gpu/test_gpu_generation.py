@@ -8,6 +8,7 @@ from speaking import encode, save_speaking
 from test_decoder import assert_follows, some_tokens
 from tiny_models import TinyGpt2, TinyLlama
 from tiny_translator import TinyTranslator
+from tiny_whisper import TinyWhisper, babble
 
 EXPORTS = [(TinyLlama(), "optimum"), (TinyLlama(), "genai"), (TinyGpt2(), "merged")]
 PROMPT = "Once upon a time"
@@ -41,6 +42,17 @@ def test_an_encoder_decoder_gives_the_tokens_of_the_cpu(style, tmp_path):
     assert genai.Model(folder, providers=[gpu(strict=1)]).info["device"] == NAME
     for search in ({}, {"num_beams": 3}):
         assert_same_tokens(folder, search)
+
+
+@pytest.mark.parametrize("style", ["merged", "genai"])
+def test_whisper_gives_the_words_and_the_times_of_the_cpu(style, tmp_path):
+    folder = TinyWhisper().save(tmp_path, style)
+    on_gpu, on_cpu = (genai.Model(folder, providers=[one]) for one in (gpu(strict=1), "cpu"))
+    assert (on_gpu.info["in_place"], on_gpu.info["device"]) == (True, NAME)
+    for beams in (1, 3):
+        options = {"num_beams": beams, "word_timestamps": True, "temperature_step": 0}
+        wanted = on_cpu.transcribe(babble(4), **options)
+        assert wanted.segments and on_gpu.transcribe(babble(4), **options) == wanted
 
 
 def test_weights_that_are_quantised_at_load_stay_so(tmp_path):

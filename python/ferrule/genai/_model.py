@@ -15,7 +15,15 @@ from ferrule.genai._completion import Completion, complete, make_search, stream_
 from ferrule.genai._config import Config
 from ferrule.genai._errors import as_runtime_error
 from ferrule.genai._tokenizer import Tokenizer
-from ferrule.genai._transcript import SAMPLE_RATE, Audio, Segment, collect, set_options, stream_segments, Transcript
+from ferrule.genai._transcript import (
+    SAMPLE_RATE,
+    Audio,
+    Segment,
+    Transcript,
+    collect,
+    set_options,
+    stream_segments,
+)
 
 Prompt = str | Sequence[int]
 Messages = Sequence[Mapping[str, Any]]
@@ -140,7 +148,12 @@ class Model:
     def transcribe(self, audio: Audio, **options: Any) -> Any: ...
     @as_runtime_error()
     def transcribe(
-        self, audio: Audio, *, sample_rate: float = SAMPLE_RATE, stream: bool = False, **options: Any
+        self,
+        audio: Audio,
+        *,
+        sample_rate: float = SAMPLE_RATE,
+        stream: bool = False,
+        **options: Any,
     ) -> Transcript | Iterator[Segment]:
         """With Whisper, turns a WAV, FLAC, MP3 or Ogg file, or an array of samples, into text.
 

@@ -132,7 +132,9 @@ void read_architecture(const Spec& file, DecoderConfig& config) {
   for (const Spec& part : {file, file["text_config"]}) {
     read_special_ids(part, settings);
     read_size(part, {"vocab_size"}, settings.vocabulary);
-    read_size(part, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "max_target_positions"},
+    read_size(part,
+              {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length",
+               "max_target_positions"},
               settings.context_length);
     read_size(part, {"hidden_size", "n_embd", "d_model"}, width);
     read_size(part,

@@ -170,9 +170,10 @@ class DecoderLoader {
 
   EngineParts load() {
     std::string& why = report_.why_not_in_place;
-    why = !options_.in_place                   ? "that was not asked for"
-          : reads_text_source(parts_.config.settings) ? "a model with an encoder of text runs as it was exported"
-                                               : obstacle_in(lineup_);
+    why = !options_.in_place ? "that was not asked for"
+          : reads_text_source(parts_.config.settings)
+              ? "a model with an encoder of text runs as it was exported"
+              : obstacle_in(lineup_);
     if (why.empty()) {
       why = load_in_place();
     }

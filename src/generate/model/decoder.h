@@ -36,9 +36,9 @@ struct AttentionHead {
 
 /// What they say about Whisper alone.
 struct SpeechSettings {
-  int64_t mel_bands = 0;            ///< 0 if only the encoder's graph says.
-  int64_t source_length = 1500;     ///< The encoder's positions.
-  int64_t latest_first_time = 50;   ///< Of a window's first timestamp, in positions.
+  int64_t mel_bands = 0;           ///< 0 if only the encoder's graph says.
+  int64_t source_length = 1500;    ///< The encoder's positions.
+  int64_t latest_first_time = 50;  ///< Of a window's first timestamp, in positions.
   std::optional<bool> is_multilingual;
   std::optional<std::vector<int32_t>> suppressed_tokens;
   /// Those whose attention to the source follows the time of each token. They are sorted.

@@ -40,7 +40,8 @@ Encoder::Encoder(std::unique_ptr<const Session> session) : session_(std::move(se
   const Model& ports = session_->model();
   for (const Port& port : ports.inputs) {
     if (port.name != kEncoderTokens && port.name != "attention_mask") {
-      refuse("its encoder takes \"{}\". Only encoders of text and Whisper's are implemented", port.name);
+      refuse("its encoder takes \"{}\". Only encoders of text and Whisper's are implemented",
+             port.name);
     }
   }
   if (std::ranges::count(ports.outputs, kEncoderStates, &Port::name) == 0) {
@@ -79,7 +80,7 @@ EncodedSource Encoder::hear(std::span<const float> samples,
 }
 
 EncodedSource Encoder::read(std::span<const int32_t> tokens,
-                           const Cancellation* cancellation) const {
+                            const Cancellation* cancellation) const {
   EncodedSource encoding{.length = std::ssize(tokens)};
   const std::vector<Port>& ports = session_->model().inputs;
   std::vector<Datum> given;

@@ -15,8 +15,8 @@ namespace ferrule {
 struct EncodedSource {
   Datum states;  ///< [1, length, width]
   int64_t length = 0;
-  /// Of speech: the keys and values that each layer of the decoder attends to, as [1, heads, length,
-  /// size], by `DecoderSignature::SourceCache::output`.
+  /// Of speech: the keys and values that each layer of the decoder attends to, as [1, heads,
+  /// length, size], by `DecoderSignature::SourceCache::output`.
   std::map<std::string, Datum> caches;
 
   /// Throws if it has none of that name.
@@ -29,8 +29,8 @@ class Encoder {
   /// For text. Throws if the graph takes anything but tokens and their mask.
   explicit Encoder(std::unique_ptr<const Session> session);
 
-  /// For speech. `projection` makes the caches from the states, and is null if the graph has them as
-  /// outputs. If `mel_bands` is 0, the graph must say.
+  /// For speech. `projection` makes the caches from the states, and is null if the graph has them
+  /// as outputs. If `mel_bands` is 0, the graph must say.
   Encoder(std::unique_ptr<const Session> session, std::unique_ptr<const Session> projection,
           int64_t mel_bands, int64_t length);
 

@@ -81,7 +81,8 @@ struct StepBuffers {
   int64_t slots;
   int64_t capacity;
   Logits logits;
-  std::vector<Datum> tensors;  // One for each input but a source's. The tokens are those of a single step.
+  std::vector<Datum>
+      tensors;  // One for each input but a source's. The tokens are those of a single step.
   std::vector<Session::Input> inputs;
   std::vector<Session::Output> outputs;
 };
@@ -133,7 +134,8 @@ void write_attention(const Tensor& queries, const Tensor& keys, float* weights) 
                                .b = {keys.data<float>(), 1, size},
                                .c = weights};
   Team alone;
-  kernels::matmul(simd, alone, scores, Memory(kernels::matmul_scratch_bytes(simd, scores, 1)).data());
+  kernels::matmul(simd, alone, scores,
+                  Memory(kernels::matmul_scratch_bytes(simd, scores, 1)).data());
   kernels::softmax(simd, alone, weights, scores.rows, scores.columns, weights);
 }
 

@@ -104,7 +104,8 @@ std::vector<Candidate> list_candidates(Files files) {
   for (const std::string& file : files) {
     const std::string name = lower_name_of(file);
     if (name.ends_with(".onnx") && !name.starts_with("decoder_with_past_model") &&
-        !name.starts_with("encoder_model") && !name.ends_with("encoder.onnx") && !name.starts_with('.')) {
+        !name.starts_with("encoder_model") && !name.ends_with("encoder.onnx") &&
+        !name.starts_with('.')) {
       candidates.push_back(describe_graph(files, file));
     }
   }

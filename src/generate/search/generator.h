@@ -17,8 +17,8 @@ namespace ferrule {
 /// The model runs when its logits are needed, on whichever tokens its cache lacks. So a call that
 /// fails or is cancelled loses nothing, and can be made again.
 ///
-/// If the model has an encoder of text, the prompts that a generator starts with go to that, and each
-/// sequence begins as the decoder's start token.
+/// If the model has an encoder of text, the prompts that a generator starts with go to that, and
+/// each sequence begins as the decoder's start token.
 class Generator {
  public:
   using Prompts = std::span<const std::span<const int32_t>>;

@@ -27,7 +27,8 @@ struct SpokenSegment {
 
 struct WindowSegments {
   std::vector<SpokenSegment> segments;  ///< With their times and tokens alone.
-  /// How many ticks they account for. A segment that the window's end cut short is left to the next.
+  /// How many ticks they account for. A segment that the window's end cut short is left to the
+  /// next.
   int64_t ticks;
 };
 

@@ -85,8 +85,8 @@ SpeechTokens::SpeechTokens(const Tokenizer& tokenizer, const DecoderSettings& se
     suppressed = *speech.suppressed_tokens;
   } else {
     suppressed = annotation_tokens(tokenizer);
-    suppressed.insert(suppressed.end(), {start, translate, transcribe, earlier_text - 1,
-                                         earlier_text, no_speech});
+    suppressed.insert(suppressed.end(),
+                      {start, translate, transcribe, earlier_text - 1, earlier_text, no_speech});
   }
   suppressed.push_back(first_time - 1);
 }
@@ -101,7 +101,8 @@ void SpeechTokens::apply_rules(std::span<const int32_t> tokens, std::span<float>
     return forbid(scores, first_time + latest_first_time + 1, all);
   }
   const bool follows_time = is_time(tokens.back());
-  const bool ends_segment = follows_time && tokens.size() > 1 && !is_time(tokens[tokens.size() - 2]);
+  const bool ends_segment =
+      follows_time && tokens.size() > 1 && !is_time(tokens[tokens.size() - 2]);
   if (ends_segment) {
     forbid(scores, 0, end);
   } else if (follows_time) {
@@ -111,7 +112,8 @@ void SpeechTokens::apply_rules(std::span<const int32_t> tokens, std::span<float>
   forbid(scores, first_time, std::ranges::max(tokens) + (ends_segment ? 0 : 1));
 
   const float any_time = total_score(scores.subspan(first_time));
-  if (std::ranges::all_of(scores.first(first_time), [=](float score) { return score < any_time; })) {
+  if (std::ranges::all_of(scores.first(first_time),
+                          [=](float score) { return score < any_time; })) {
     forbid(scores, 0, first_time);
   }
 }

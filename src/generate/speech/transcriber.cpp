@@ -71,7 +71,8 @@ void Transcriber::set_initial_prompt(std::string_view words) {
             tokenizer_->token(token).value_or(""));
   }
   // The rest of the context is for the transcript.
-  const int64_t excess = std::ssize(tokens) - std::max<int64_t>(settings_.context_length / 2 - 1, 0);
+  const int64_t excess =
+      std::ssize(tokens) - std::max<int64_t>(settings_.context_length / 2 - 1, 0);
   options_.initial_prompt.assign(tokens.begin() + std::max<int64_t>(excess, 0), tokens.end());
 }
 
@@ -104,8 +105,7 @@ std::optional<SpokenSegment> Transcriber::next(const Cancellation* cancellation)
   return segment;
 }
 
-int64_t Transcriber::read_window(std::span<const float> samples,
-                                 const Cancellation* cancellation) {
+int64_t Transcriber::read_window(std::span<const float> samples, const Cancellation* cancellation) {
   const int64_t ticks = ceil_div(std::ssize(samples), kTickSamples);
   const Silences silences(samples);
   const bool heeds_silence = options_.no_speech_threshold < 1;

@@ -57,7 +57,12 @@ class SiteFinder {
  public:
   SiteFinder(const Values& pasts, const Values& source_caches, std::span<const ProbeCase> trials,
              std::span<const ProbeCase* const> mask_trials, Team& team)
-      : pasts_(pasts), source_caches_(source_caches), trials_(trials), small_(trials[0]), mask_trials_(mask_trials), team_(team) {}
+      : pasts_(pasts),
+        source_caches_(source_caches),
+        trials_(trials),
+        small_(trials[0]),
+        mask_trials_(mask_trials),
+        team_(team) {}
 
   std::optional<AttentionSite> examine(Node& node) const {
     const bool is_fused = node.op == "ferrule.Attention";
@@ -74,7 +79,8 @@ class SiteFinder {
     const std::optional<CacheRead> keys = trace_cache(
         is_fused ? read_fused(node, site, masking) : read_scores(*softmax, site, masking));
     const Shape query = small_.probe.shape(site.query.value);
-    if (!keys || (keys->append.added == nullptr) != (values->append.added == nullptr) || values->scale != 1 || query.size() < 3 || query.size() > 4 ||
+    if (!keys || (keys->append.added == nullptr) != (values->append.added == nullptr) ||
+        values->scale != 1 || query.size() < 3 || query.size() > 4 ||
         query[site.query.rows_first ? 1 : query.size() - 2] != small_.width) {
       refuse("its operands are not those of attention to a cache");
     }
@@ -305,7 +311,8 @@ Value* before_casts(Value* value) {
   return value;
 }
 
-std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts, const Values& source_caches,
+std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts,
+                                                const Values& source_caches,
                                                 std::span<const ProbeCase> trials,
                                                 std::span<const ProbeCase* const> mask_trials,
                                                 Team& team) {

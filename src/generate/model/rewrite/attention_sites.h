@@ -35,7 +35,8 @@ struct AttentionSite {
 /// Finds them, whether they are spelled out or are ferrule.Attention. The first trial is a small
 /// one, with several rows and tokens and a past. Masks are judged by `mask_trials`, which are as
 /// `causal_window` takes them. Throws for attention to a past that it cannot account for.
-std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts, const Values& source_caches,
+std::vector<AttentionSite> find_attention_sites(Graph& graph, const Values& pasts,
+                                                const Values& source_caches,
                                                 std::span<const ProbeCase> trials,
                                                 std::span<const ProbeCase* const> mask_trials,
                                                 Team& team);

@@ -29,15 +29,17 @@ constexpr int64_t kLeastContext = 8;
 
 class InPlaceRewriter {
  public:
-  InPlaceRewriter(const Model& model, const DecoderSignature& signature, const DecoderSettings& settings,
-                  Team& team)
+  InPlaceRewriter(const Model& model, const DecoderSignature& signature,
+                  const DecoderSettings& settings, Team& team)
       : ports_(model.inputs),
         signature_(signature),
         context_(settings.context_length),
         team_(team),
         graph_(clone(model.graph)),
         old_inputs_(graph_.inputs()),
-        source_(graph_, signature, settings.speech ? settings.speech->alignment_heads : std::span<const AttentionHead>()) {}
+        source_(graph_, signature,
+                settings.speech ? settings.speech->alignment_heads
+                                : std::span<const AttentionHead>()) {}
 
   void rewrite(bool one_at_a_time) {
     specialize();
@@ -343,8 +345,9 @@ class InPlaceRewriter {
       for (const Value* input : std::span(graph_.inputs()).subspan(inputs.size())) {
         const Dims& shape = *input->type.shape;
         const bool grows = std::ranges::count(caches_, input) > 0;
-        inputs.push_back({{ElementType::kFloat32, Dims{grows ? rows : 1, shape[1],
-                                                       grows ? context_ : kSourceLength, shape[3]}}});
+        inputs.push_back(
+            {{ElementType::kFloat32,
+              Dims{grows ? rows : 1, shape[1], grows ? context_ : kSourceLength, shape[3]}}});
       }
       equivalence.require(graph_, Probe(graph_, inputs, team_), rest.first(rows));
     }
@@ -387,8 +390,8 @@ class InPlaceRewriter {
 
 }  // namespace
 
-void rewrite_in_place(Model& model, const DecoderSignature& signature, const DecoderSettings& settings,
-                      bool one_at_a_time, Team& team) {
+void rewrite_in_place(Model& model, const DecoderSignature& signature,
+                      const DecoderSettings& settings, bool one_at_a_time, Team& team) {
   InPlaceRewriter rewriter(model, signature, settings, team);
   rewriter.rewrite(one_at_a_time);
   rewriter.hand_over(model);

@@ -10,9 +10,9 @@ namespace ferrule {
 
 /// The ports of a decoder whose cache grows in place. See ops/attention/cache.h.
 ///
-/// For a model of speech, the last cache holds the scaled queries of its alignment heads. The inputs
-/// after that have no outputs: they are the source's keys and values for each layer in turn, as
-/// float32 [1, heads, length, size], named as in `EncodedSource`.
+/// For a model of speech, the last cache holds the scaled queries of its alignment heads. The
+/// inputs after that have no outputs: they are the source's keys and values for each layer in turn,
+/// as float32 [1, heads, length, size], named as in `EncodedSource`.
 struct InPlacePorts {
   enum Input : size_t {
     kTokens,  ///< int64 [batch, width], padded on the right.
@@ -30,7 +30,7 @@ struct InPlacePorts {
 /// tokens there have been. If `one_at_a_time`, the export was traced with a single new token, so
 /// its mask says nothing of several. Throws, and leaves the model alone, unless it can show that
 /// the two compute the same.
-void rewrite_in_place(Model& model, const DecoderSignature& signature, const DecoderSettings& settings,
-                      bool one_at_a_time, Team& team);
+void rewrite_in_place(Model& model, const DecoderSignature& signature,
+                      const DecoderSettings& settings, bool one_at_a_time, Team& team);
 
 }  // namespace ferrule

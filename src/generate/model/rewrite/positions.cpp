@@ -1,6 +1,9 @@
 #include "generate/model/rewrite/positions.h"
 
+#include <numeric>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "optimize/match.h"
 
@@ -29,26 +32,31 @@ std::optional<int64_t> offset_from_positions(const Value* value,
   return offset;
 }
 
-/// Where a value is a slice of a constant matrix, with the row at each token's position, that matrix.
-Value* table_sliced_at_positions(const Value* value, std::span<const ProbeCase> trials) {
+/// Where a value is the rows of a constant matrix at the tokens' positions, that matrix.
+Value* table_read_at_positions(const Value* value, std::span<const ProbeCase> trials) {
   const Node* slice = made_by(value, "Slice");
-  if (slice == nullptr || !slice->input(0)->constant || slice->input(0)->constant.rank() != 2) {
+  const Node* reader = slice != nullptr ? slice : made_by(value, "Gather");
+  if (reader == nullptr || !reader->input(0)->constant || reader->input(0)->constant.rank() != 2) {
     return nullptr;
   }
   for (const ProbeCase& trial : trials) {
-    const Tensor& start = trial.probe.data(slice->input(1));
-    if (!start || start.integers() != Shape{trial.past} ||
-        trial.probe.shape(value) != Shape{trial.width, slice->input(0)->constant.shape()[1]}) {
+    Shape wanted(slice != nullptr ? 1 : trial.width);  // A slice's start, or a gather's indices.
+    std::iota(wanted.begin(), wanted.end(), trial.past);
+    const Tensor& given = trial.probe.data(reader->input(1));
+    if (!given || given.integers() != wanted ||
+        trial.probe.shape(value) != Shape{trial.width, reader->input(0)->constant.shape()[1]}) {
       return nullptr;
     }
   }
-  return slice->input(0);
+  return reader->input(0);
 }
 
 }  // namespace
 
 void replace_positions(Graph& graph, Builder& builder, size_t count, Value* positions,
                        std::span<const ProbeCase> trials) {
+  // The trials know only the old values, so nothing is replaced until all have been looked at.
+  std::vector<std::pair<Value*, Value*>> replacements;
   for (size_t id = 0; id < count; ++id) {
     Value* value = graph.value(id);
     if (!value->is_used()) {
@@ -56,10 +64,13 @@ void replace_positions(Graph& graph, Builder& builder, size_t count, Value* posi
     }
     if (const std::optional<int64_t> offset = offset_from_positions(value, trials)) {
       Value* shifted = builder.add("Add", {positions, builder.integer(*offset)});
-      graph.replace(value, builder.cast(shifted, value->type.element));
-    } else if (Value* table = table_sliced_at_positions(value, trials)) {
-      graph.replace(value, builder.add("Gather", {table, positions}));
+      replacements.emplace_back(value, builder.cast(shifted, value->type.element));
+    } else if (Value* table = table_read_at_positions(value, trials)) {
+      replacements.emplace_back(value, builder.add("Gather", {table, positions}));
     }
+  }
+  for (const auto& [old_value, new_value] : replacements) {
+    graph.replace(old_value, new_value);
   }
 }
 

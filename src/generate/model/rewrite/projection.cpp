@@ -33,7 +33,8 @@ void keep_source_projection(Model& model, const DecoderSignature& signature, Tea
     const auto source =
         std::ranges::find(signature.source_caches, index, &DecoderSignature::SourceCache::input);
     if (past != signature.caches.end() || source != signature.source_caches.end()) {
-      return Tensor(port.type.element, past != signature.caches.end() ? past->empty : source->empty);
+      return Tensor(port.type.element,
+                    past != signature.caches.end() ? past->empty : source->empty);
     }
     return describe_chunk(signature.roles[index], port, 1, 0, 1);
   };
