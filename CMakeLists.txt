@@ -12,7 +12,6 @@ option(FERRULE_BUILD_TESTS "Build the C++ tests, the examples and the benchmark 
 option(FERRULE_BUILD_PYTHON "Build the Python extension" OFF)
 option(FERRULE_WERROR "Treat compiler warnings as errors" OFF)
 
-include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Sanitizers.cmake)
 include(cmake/Layers.cmake)
@@ -28,6 +27,8 @@ add_subdirectory(cli)
 if(FERRULE_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
+
+include(cmake/Install.cmake)
 
 if(FERRULE_BUILD_TESTS)
   enable_testing()

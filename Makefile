@@ -12,6 +12,7 @@ make test       run the quick tests, which need no model hub
 make test-full  run those and the slow ones, which download models and PyTorch
 make test-sanitized  run the C++ and lifetime tests under Address- and ThreadSanitizer
 make test-cuda  compile the CUDA kernels with NVRTC, and run them on the host under AddressSanitizer
+make wheel      build a wheel that needs only Python, into build/wheels
 make bench      time Ferrule against ONNX Runtime and OpenVINO; ARGS=--help lists the options
 make fuzz       fuzz the reader and the parsers under sanitizers; ARGS=--help lists the options
 make lint       run clang-format, clang-tidy, ruff and mypy; ARGS may name files
@@ -45,7 +46,7 @@ export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
 .PHONY: help demo configure build test test-full test-sanitized test-address test-thread test-cuda \
-	bench fuzz lint format clean setup setup-cuda setup-full setup-lint setup-sanitize
+	wheel bench fuzz lint format clean setup setup-cuda setup-full setup-lint setup-sanitize
 
 help:
 	@:$(info $(HELP))
@@ -90,6 +91,10 @@ test-cuda: setup-cuda build
 		$(built_python) -m pytest tests/gpu $(if $(NODE_SUITE),,-k "not node_suite or each_operator")
 	$(on_emulator) $(built_python) -m pytest tests/lifetime -k "gpu or cuda"
 	$(python) tools/compile_cuda.py "$(BUILD)"
+
+wheel: setup
+	@tools/setup.sh python wheel "$(VENV)"
+	$(python) tools/build_wheel.py build/wheels
 
 bench: configure $(if $(filter gpu,$(SUITE)),build,setup-full)
 	$(if $(filter generation speech,$(SUITE)),@tools/setup.sh python bench "$(VENV)")

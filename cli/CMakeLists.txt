@@ -30,4 +30,3 @@ add_executable(ferrule_cli main.cpp)
 target_link_libraries(ferrule_cli PRIVATE ferrule_command)
 set_target_properties(ferrule_cli PROPERTIES OUTPUT_NAME ferrule BUILD_WITH_INSTALL_RPATH ON
                                              INSTALL_RPATH $ORIGIN/../lib)
-install(TARGETS ferrule_cli RUNTIME DESTINATION bin)

@@ -11,10 +11,7 @@ function(ferrule_provider name)
   set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
   add_dependencies(ferrule_providers ${target})
-  install(TARGETS ${target} LIBRARY DESTINATION lib)
-  if(SKBUILD)
-    install(TARGETS ${target} LIBRARY DESTINATION ferrule/lib COMPONENT wheel)
-  endif()
+  set_property(GLOBAL APPEND PROPERTY FERRULE_PROVIDERS ${target})
 endfunction()
 
 # Sets `folder` to where the build's Python has a package, if it does. The package is not imported,

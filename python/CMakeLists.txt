@@ -35,12 +35,3 @@ foreach(entry ${entries} ferrule/capi ferrule/compat ferrule/genai)
   get_filename_component(name ${entry} NAME)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ferrule/${name} ${staged_package}/${name} SYMBOLIC)
 endforeach()
-
-# What the wheel holds besides the package's sources.
-if(SKBUILD)
-  install(TARGETS ferrule_python ferrule_python_audio LIBRARY DESTINATION ferrule COMPONENT wheel)
-  install(TARGETS ferrule ferrule_cli
-          LIBRARY DESTINATION ferrule/lib COMPONENT wheel NAMELINK_SKIP
-          RUNTIME DESTINATION ferrule/bin COMPONENT wheel)
-  install(FILES _ferrule_command.py DESTINATION . COMPONENT wheel)
-endif()

@@ -55,7 +55,7 @@ from ferrule._environment import (
 )
 from ferrule._options import RunOptions, SessionOptions
 from ferrule._providers import get_all_providers, get_available_providers
-from ferrule._report import get_build_info, get_version_string, print_debug_info
+from ferrule._report import get_build_info, get_prefix, get_version_string, print_debug_info
 from ferrule._session import InferenceSession
 from ferrule._value import OrtValue, copy_tensors
 
@@ -102,6 +102,7 @@ __all__ = [
     "get_default_environment",
     "get_device",
     "get_ep_devices",
+    "get_prefix",
     "get_version_string",
     "has_collective_ops",
     "preload_dlls",

@@ -58,3 +58,8 @@ def print_debug_info() -> None:
     print(f"Python {platform.python_version()}, NumPy {np.__version__}, {platform.platform()}")
     print(f"providers: {', '.join(get_all_providers())}")
     print(f"instruction set: {environment.instruction_set()}, threads: {environment.threads()}")
+
+
+def get_prefix() -> str:
+    """The folder with the `include` and `lib` of an installed package, for CMAKE_PREFIX_PATH."""
+    return os.path.dirname(__file__)

@@ -4,8 +4,7 @@ get_property(layers GLOBAL PROPERTY FERRULE_LAYERS)
 add_library(ferrule SHARED ${sources})
 ferrule_group_by_folder(ferrule)
 add_library(Ferrule::ferrule ALIAS ferrule)
-target_include_directories(ferrule PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(ferrule PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(ferrule PRIVATE FERRULE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ferrule PRIVATE ${layers})
 
@@ -18,5 +17,6 @@ if(NOT FERRULE_SANITIZE)
 endif()
 set_target_properties(ferrule PROPERTIES LINK_DEPENDS ${exports})
 
-install(TARGETS ferrule LIBRARY DESTINATION lib)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
+if(NOT SKBUILD) # A wheel can hold no links.
+  set_target_properties(ferrule PROPERTIES SOVERSION 1)
+endif()

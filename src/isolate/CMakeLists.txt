@@ -9,8 +9,3 @@ set_target_properties(ferrule_isolate PROPERTIES
   OUTPUT_NAME ferrule-isolate
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 add_dependencies(ferrule ferrule_isolate)
-
-install(TARGETS ferrule_isolate RUNTIME DESTINATION lib)
-if(SKBUILD)
-  install(TARGETS ferrule_isolate RUNTIME DESTINATION ferrule/lib COMPONENT wheel)
-endif()

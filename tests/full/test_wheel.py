@@ -1,33 +1,40 @@
-"""`pip install .` in a new virtual environment, used from outside the checkout."""
+"""The repaired wheel, and `pip install git+file://...`, each in a new virtual environment."""
 
 import json
 import os
+import re
 import shutil
-import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+import soundfile
+from installing import ROOT, assert_examples_work, build_with_cmake, copy_examples, run
 from onnx import TensorProto, helper
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def run(*command, cwd):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+from tiny_whisper import TinyWhisper, babble
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheels")
+    run(sys.executable, ROOT / "tools/build_wheel.py", folder, cwd=folder)
+    (built,) = folder.glob("ferrule-*manylinux*.whl")
+    return built
+
+
+def pip_install(folder, requirement):
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run(folder / "venv/bin/python", "-m", "pip", "install", requirement, cwd=folder)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, wheel):
     """A folder with the environment, which has no onnxruntime, and a model for y = -x."""
     folder = tmp_path_factory.mktemp("a home")
-    run(sys.executable, "-m", "venv", "venv", cwd=folder)
-    run(folder / "venv/bin/python", "-m", "pip", "install", ".", cwd=ROOT)
+    pip_install(folder, wheel)
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [2]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "negate", [x], [y])
     onnx.save(
@@ -56,7 +63,76 @@ def test_the_wheel_carries_types_and_nothing_stray(home):
     files = python(home, "-c", code).splitlines()
     assert {"ferrule/py.typed", "ferrule/_native.pyi", "ferrule/bin/ferrule"} <= set(files)
     assert {"ferrule/lib/libferrule.so", "ferrule/lib/ferrule-isolate"} <= set(files)
-    assert [name for name in files if name.endswith((".a", ".cpp", ".cmake"))] == []
+    assert {f"ferrule/lib/libferrule_{name}.so" for name in ("openvino", "webgpu")} <= set(files)
+    assert [name for name in files if name.endswith((".a", ".cpp"))] == []
+
+
+def test_the_wheel_has_a_notice_for_each_library_that_it_carries(home):
+    package = Path(python(home, "-c", "import ferrule; print(ferrule.get_prefix())").strip())
+    notices = " ".join(path.name for path in (package / "share/doc/ferrule/licenses").iterdir())
+    carried = [re.split(r"[-.]", path.name)[0] for path in package.glob("../ferrule.libs/*")]
+    assert len(carried) > 5
+    for library in [*carried, "libhwy", "nanobind", "libprotozero"]:
+        assert library.lower().removesuffix("enc") in notices
+
+
+def test_programs_build_with_the_wheels_headers_and_library(home, tmp_path):
+    prefix = python(home, "-c", "import ferrule; print(ferrule.get_prefix())").strip()
+    examples = copy_examples(tmp_path)
+    build_with_cmake(prefix, examples)
+    assert_examples_work(prefix, examples)
+
+
+def copy_into(root, path):
+    target = root / Path(path).relative_to("/")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if Path(path).is_dir():
+        shutil.copytree(path, target, ignore=shutil.ignore_patterns("site-packages", "test"))
+    else:
+        shutil.copy(path, target)
+
+
+def root_with_only_python(root):
+    """The interpreter, its library, and what the manylinux standard promises of any system."""
+    interpreter = Path(sys.executable).resolve()
+    needed = re.findall(r"/\S+", run("ldd", interpreter, cwd=root))
+    promised = ["stdc++.so.6", "gcc_s.so.1", "z.so.1", "pthread.so.0", "dl.so.2", "rt.so.1"]
+    needed += [run("cc", f"-print-file-name=lib{name}", cwd=root).strip() for name in promised]
+    (ctypes_module,) = Path(sysconfig.get_path("stdlib")).glob("lib-dynload/_ctypes.*")
+    needed += re.findall(r"/\S+", run("ldd", ctypes_module, cwd=root))
+    for path in {interpreter, sysconfig.get_path("stdlib"), *map(os.path.normpath, needed)}:
+        copy_into(root, path)
+    (root / "proc").mkdir()
+    return interpreter
+
+
+def test_the_wheel_runs_in_a_root_that_has_only_python(home, tmp_path):
+    interpreter = root_with_only_python(tmp_path)
+    (packages,) = home.glob("venv/lib/*/site-packages")
+    shutil.copytree(packages, tmp_path / "packages")
+    shutil.copy(home / "m.onnx", tmp_path)
+    TinyWhisper().save(tmp_path / "whisper")
+    soundfile.write(tmp_path / "a.flac", babble(3, rate=44100), 44100)
+    code = """
+import ferrule, ferrule.genai
+session = ferrule.InferenceSession("m.onnx", providers=[("example", {"isolate": True})])
+print(session.run(None, {"x": [1, -2]})[0].tolist())
+print(ferrule.genai.Model("whisper").transcribe("a.flac").segments[0].text.strip())
+"""
+    inside = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", f"--root={tmp_path}"]
+    result, text = run(*inside, interpreter, "-c", code, cwd=tmp_path, PYTHONPATH="/packages").splitlines()
+    assert json.loads(result) == [-1, 2]
+    command = ["/packages/ferrule/bin/ferrule", "transcribe", "whisper", "a.flac"]
+    assert run(*inside, *command, cwd=tmp_path).splitlines()[0] == text != ""
+
+
+def test_pip_installs_it_from_a_git_address(home, tmp_path):
+    """This is of the last commit."""
+    pip_install(tmp_path, f"git+{ROOT.as_uri()}")
+    np.save(tmp_path / "x.npy", np.float32([1, -2]))
+    run("venv/bin/ferrule", "run", home / "m.onnx", "x.npy", "-o", "out.npz", cwd=tmp_path)
+    assert np.load(tmp_path / "out.npz")["y"].tolist() == [-1, 2]
+    assert python(tmp_path, "-c", "import ferrule; print(ferrule.get_device())") == "CPU\n"
 
 
 def test_the_command_runs_a_model_and_has_the_packages_version(home):
@@ -91,9 +167,9 @@ def test_without_the_extra_the_provider_names_the_missing_library(home):
         python(home, "-c", OFFLOAD)
 
 
-def test_the_extra_gives_the_package_and_the_command_a_working_provider(home, tmp_path):
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    run(tmp_path / "venv/bin/python", "-m", "pip", "install", ".[openvino]", cwd=ROOT)
+def test_the_extra_gives_the_package_and_the_command_a_working_provider(home, wheel, tmp_path):
+    pip_install(tmp_path, f"{wheel}[openvino,webgpu]")
+    run("venv/bin/ferrule", "providers", "webgpu", "--provider-option", "allow_software=1", cwd=tmp_path)
     shutil.copy(home / "m.onnx", tmp_path)
     result, mapping = python(tmp_path, "-c", OFFLOAD).splitlines()
     assert json.loads(result) == [-1, 2]
