@@ -95,11 +95,6 @@ Node& Graph::add_copy(const Node& original, Values inputs, Node* before) {
   return node;
 }
 
-void Graph::append_input(Node& node, Value* value) {
-  node.inputs_.push_back(nullptr);
-  set_input(node, node.inputs_.size() - 1, value);
-}
-
 void Graph::set_input(Node& node, size_t index, Value* value) {
   if (value != nullptr) {
     value->readers_.push_back(&node);

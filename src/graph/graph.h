@@ -148,8 +148,6 @@ class Graph {
   /// As `add_node`, for a copy of a node of any graph, less its bodies, that reads other inputs.
   Node& add_copy(const Node& original, Values inputs, Node* before = nullptr);
 
-  /// Gives a node one more input, after the others.
-  void append_input(Node& node, Value* value);
   void set_input(Node& node, size_t index, Value* value);
   void remove_input(Node& node, size_t index);
 

@@ -2,7 +2,6 @@
 
 #include <initializer_list>
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "graph/graph.h"

@@ -1,7 +1,6 @@
 #include "ops/prepare.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/cancellation.h"
 #include "ops/builder.h"

@@ -1,6 +1,5 @@
 #include "support/arena_planner.h"
 
-#include <algorithm>
 #include <iterator>
 #include <map>
 #include <new>

@@ -31,13 +31,14 @@ Range part_of(int64_t count, int64_t unit, int64_t parts, int64_t index) {
   return {begin, std::min(units * (index + 1) / parts * unit, count) - begin};
 }
 
-}  // namespace
-
+/// How many pieces to cut work of so many multiply-adds into.
 int64_t wanted_pieces(int64_t multiply_adds, int threads) {
   return threads == 1
              ? 1
              : std::clamp<int64_t>(multiply_adds / kSmallestPiece, 1, threads * kPiecesPerThread);
 }
+
+}  // namespace
 
 Tiling::Tiling(const Primitives& simd, const ProductSizes& sizes, int threads)
     : sizes_(sizes),

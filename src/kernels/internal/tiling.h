@@ -51,7 +51,4 @@ class Tiling {
   bool rows_outermost_ = false;
 };
 
-/// How many pieces to cut work of so many multiply-adds into.
-int64_t wanted_pieces(int64_t multiply_adds, int threads);
-
 }  // namespace ferrule::kernels

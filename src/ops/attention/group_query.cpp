@@ -4,7 +4,6 @@
 #include <array>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "ops/attention/cache.h"
 #include "ops/operator.h"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "graph/dim.h"
 #include "graph/shape.h"

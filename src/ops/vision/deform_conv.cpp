@@ -1,12 +1,12 @@
 // A convolution whose taps are moved by offsets that are part of the data.
 
-#include <algorithm>
 #include <array>
 
 #include "ops/nn/convolution.h"
 #include "ops/nn/image.h"
 #include "ops/operator.h"
 #include "ops/vision/stencils.h"
+#include "support/interpolation.h"
 
 namespace ferrule {
 namespace {

@@ -12,6 +12,7 @@
 #include "ops/operator.h"
 #include "ops/vision/stencils.h"
 #include "support/integers.h"
+#include "support/interpolation.h"
 
 namespace ferrule {
 namespace {

@@ -12,6 +12,7 @@
 #include "ops/nn/image.h"
 #include "ops/operator.h"
 #include "ops/vision/stencils.h"
+#include "support/interpolation.h"
 
 namespace ferrule {
 namespace {

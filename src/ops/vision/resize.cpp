@@ -9,7 +9,7 @@
 #include "ops/nn/retype.h"
 #include "ops/operator.h"
 #include "ops/vision/resample.h"
-#include "ops/vision/stencils.h"
+#include "support/interpolation.h"
 #include "support/resize_filter.h"
 
 namespace ferrule {

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
-
-#include "support/interpolation.h"
 
 namespace ferrule {
 
