@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <system_error>
 
 #include "base/error.h"
@@ -53,6 +55,17 @@ bool is_regular_file(const std::string& path) {
 std::string folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+}
+
+std::vector<std::string> folder_entries(const std::string& folder) {
+  const auto close = [](DIR* opened) { closedir(opened); };
+  const std::unique_ptr<DIR, decltype(close)> listing(opendir(folder.c_str()), close);
+  std::vector<std::string> names;
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    names.emplace_back(entry->d_name);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 bool is_absolute(std::string_view path) {

@@ -21,6 +21,9 @@ bool is_regular_file(const std::string& path);
 /// The folder that holds the file: "." for a bare name.
 std::string folder_of(const std::string& path);
 
+/// The names in a folder, sorted. None if it cannot be read.
+std::vector<std::string> folder_entries(const std::string& folder);
+
 bool is_absolute(std::string_view path);
 
 /// Whether `path` is somewhere below `folder`. Both are real paths.

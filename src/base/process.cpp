@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/shared_library.h"
+#include "base/file.h"
 #include "base/system.h"
 
 namespace ferrule {

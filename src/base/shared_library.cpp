@@ -1,11 +1,10 @@
 #include "base/shared_library.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <climits>
-#include <memory>
+#include <cstdlib>
 #include <string_view>
 
 #include "base/error.h"
@@ -58,17 +57,6 @@ void* load_symbol(const std::string& path, const char* symbol) {
 
 std::string own_library_folder() {
   return folder_of(own_path.characters);
-}
-
-std::vector<std::string> folder_entries(const std::string& folder) {
-  const auto close = [](DIR* opened) { closedir(opened); };
-  const std::unique_ptr<DIR, decltype(close)> listing(opendir(folder.c_str()), close);
-  std::vector<std::string> names;
-  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-    names.emplace_back(entry->d_name);
-  }
-  std::ranges::sort(names);
-  return names;
 }
 
 }  // namespace ferrule

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 namespace ferrule {
 
@@ -12,8 +11,5 @@ void* load_symbol(const std::string& path, const char* symbol);
 
 /// The folder of the file that this code was loaded from.
 std::string own_library_folder();
-
-/// The names in a folder, sorted. None if it cannot be read.
-std::vector<std::string> folder_entries(const std::string& folder);
 
 }  // namespace ferrule
