@@ -7,8 +7,8 @@
 
 #include "ops/builder.h"
 #include "ops/linear/einsum_equation.h"
-#include "ops/nn/retype.h"
 #include "ops/operator.h"
+#include "ops/retype.h"
 
 namespace ferrule {
 namespace {

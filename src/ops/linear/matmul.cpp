@@ -8,8 +8,8 @@
 #include "ops/builder.h"
 #include "ops/linear/batches.h"
 #include "ops/linear/product.h"
-#include "ops/nn/retype.h"
 #include "ops/operator.h"
+#include "ops/retype.h"
 #include "ops/strided_walk.h"
 
 namespace ferrule {

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "ops/builder.h"
-#include "ops/nn/retype.h"
 #include "ops/nn/statistics.h"
 #include "ops/operator.h"
+#include "ops/retype.h"
 #include "ops/strided_walk.h"
 
 namespace ferrule {

@@ -7,9 +7,9 @@
 #include "ops/linear/product.h"
 #include "ops/nn/image.h"
 #include "ops/nn/patches.h"
-#include "ops/nn/retype.h"
 #include "ops/nn/window.h"
 #include "ops/operator.h"
+#include "ops/retype.h"
 
 namespace ferrule {
 namespace {

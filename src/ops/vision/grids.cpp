@@ -8,8 +8,8 @@
 
 #include "ops/builder.h"
 #include "ops/nn/image.h"
-#include "ops/nn/retype.h"
 #include "ops/operator.h"
+#include "ops/retype.h"
 #include "ops/vision/stencils.h"
 #include "support/integers.h"
 #include "support/interpolation.h"

@@ -6,8 +6,8 @@
 
 #include "ops/builder.h"
 #include "ops/elementwise/convert.h"
-#include "ops/nn/retype.h"
 #include "ops/operator.h"
+#include "ops/retype.h"
 #include "ops/vision/resample.h"
 #include "support/interpolation.h"
 #include "support/resize_filter.h"
