@@ -1,10 +1,10 @@
 #include "kernels/kernels.h"
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/fork.h"
 #include "base/processor.h"
@@ -84,8 +84,7 @@ std::vector<std::reference_wrapper<const Kernels>> available_kernels() {
 
 const Kernels& kernels_named(std::string_view name) {
   const auto has_name = [&](const Kernels& kernels) {
-    return std::equal(name.begin(), name.end(), kernels.name.begin(), kernels.name.end(),
-                      [](unsigned char given, char own) { return std::tolower(given) == own; });
+    return equal_ignoring_case(name, kernels.name);
   };
   std::vector<std::string> choices;
   for (const Kernels& kernels : available_kernels()) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "onnx/wire.h"
 
@@ -51,7 +52,7 @@ bool is_text(std::string_view head) {
 }
 
 std::string_view describe_text(std::string_view head) {
-  head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
+  head = trimmed(head);
   if (head.find("ir_version") != std::string_view::npos ||
       head.find("irVersion") != std::string_view::npos) {
     return "a model written as text. Read it with onnx.load and save it as an .onnx file";

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/ascii.h"
 #include "ops/builder.h"
 #include "ops/elementwise/convert.h"
 #include "ops/elementwise/map.h"
@@ -38,9 +39,7 @@ std::string spell(T value) {
 
 /// Drops white space at both ends, and a plus sign, none of which std::from_chars takes.
 std::string_view bare_number(std::string_view word) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  word.remove_prefix(std::min(word.find_first_not_of(kSpace), word.size()));
-  word = word.substr(0, word.find_last_not_of(kSpace) + 1);
+  word = trimmed(word);
   return word.starts_with('+') && !word.starts_with("+-") ? word.substr(1) : word;
 }
 

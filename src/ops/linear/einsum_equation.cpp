@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/error.h"
 
 namespace ferrule {
@@ -58,10 +59,8 @@ EinsumEquation::EinsumEquation(std::string text) : text_(std::move(text)) {
   std::erase(text_, ' ');
   const size_t arrow = text_.find("->");
   const std::string left = text_.substr(0, arrow);
-  for (size_t begin = 0; begin <= left.size();) {
-    const size_t end = std::min(left.find(',', begin), left.size());
-    inputs_.push_back(parse_term(left.substr(begin, end - begin), text_));
-    begin = end + 1;
+  for (const std::string_view term : split(left, ",")) {
+    inputs_.push_back(parse_term(std::string(term), text_));
   }
   if (arrow == std::string::npos) {
     output_ = ".";

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "ops/elementwise/scalar.h"
 
@@ -38,11 +39,8 @@ constexpr auto kFunctions = std::to_array<NamedFunction>({
 
 /// Exporters differ in letter case.
 const NamedFunction& function_named(const std::string& name) {
-  const auto lower = [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  };
   for (const NamedFunction& function : kFunctions) {
-    if (std::ranges::equal(name, function.name, {}, lower)) {
+    if (equal_ignoring_case(name, function.name)) {
       return function;
     }
   }
