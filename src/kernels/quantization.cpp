@@ -4,20 +4,10 @@
 #include <array>
 
 #include "kernels/internal/primitives.h"
+#include "kernels/internal/runs.h"
 #include "support/integers.h"
 
 namespace ferrule::kernels {
-namespace {
-
-/// Calls `body(first, count)` on runs of whole vectors and cache lines that cover `size` elements.
-void for_each_run(Team& team, int64_t size, FunctionRef<void(int64_t, int64_t)> body) {
-  constexpr int64_t kPiece = 64;
-  team.for_range(ceil_div(size, kPiece), kPiece, [&](int64_t begin, int64_t end) {
-    body(begin * kPiece, std::min(end * kPiece, size) - begin * kPiece);
-  });
-}
-
-}  // namespace
 
 void quantize(const Kernels& kernels, Team& team, const Quantization& quantization,
               const float* input, int64_t count, uint8_t* output) {
