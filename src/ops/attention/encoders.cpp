@@ -271,7 +271,7 @@ OperatorTable optimized_encoder_operators() {
        .lower = lower_packed_attention<&EncoderAttention::lower_quantized>,
        .inputs = {5, 9},
        .most_outputs = 2,
-       .elements = {ElementType::kInt8, ElementType::kUint8}},
+       .elements = kBytes},
       {.name = "com.microsoft.MultiHeadAttention",
        .lower = lower_packed_attention<&EncoderAttention::lower_multi_head>,
        .inputs = {1, 8},

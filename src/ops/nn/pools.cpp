@@ -16,7 +16,7 @@
 namespace ferrule {
 namespace {
 
-constexpr ElementSet kMaxPooled = kFloats | ElementSet{ElementType::kInt8, ElementType::kUint8};
+constexpr ElementSet kMaxPooled = kFloats | kBytes;
 
 /// The windows of one line of the output, which runs along the last axis. Only taps inside the
 /// input are ever visited, so a huge window costs no more than the input's size.

@@ -138,10 +138,7 @@ Values lower_concat(Builder& builder, const Node& node) {
 
 constexpr OperatorSpec row(std::string_view name, Values (*lower)(Builder&, const Node&),
                            size_t least, size_t most) {
-  return {.name = name,
-          .lower = lower,
-          .inputs = {least, most},
-          .elements = {ElementType::kUint8, ElementType::kInt8}};
+  return {.name = name, .lower = lower, .inputs = {least, most}, .elements = kBytes};
 }
 
 }  // namespace

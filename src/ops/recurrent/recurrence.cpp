@@ -336,19 +336,18 @@ Tensor dequantized_weights(const Tensor& weights, const Tensor& scale, const Ten
   const int64_t depth = weights.shape()[1];
   const int64_t width = weights.shape()[2];
   Tensor result(ElementType::kFloat32, {weights.shape()[0], width, depth});
-  dispatch<ElementSet{ElementType::kInt8, ElementType::kUint8}>(
-      weights.element(), [&]<typename T>() {
-        for (int64_t row = 0; depth > 0 && row < weights.shape()[0] * width; ++row) {
-          const int64_t direction = row / width;
-          const float unit = scale.data<float>()[scale.rank() == 2 ? row : direction];
-          const T origin = zero.data<T>()[zero.rank() == 2 ? row : direction];
-          const T* column = weights.data<T>() + direction * depth * width + row % width;
-          float* values = result.data<float>() + row * depth;
-          for (int64_t index = 0; index < depth; ++index) {
-            values[index] = static_cast<float>(column[index * width] - origin) * unit;
-          }
-        }
-      });
+  dispatch<kBytes>(weights.element(), [&]<typename T>() {
+    for (int64_t row = 0; depth > 0 && row < weights.shape()[0] * width; ++row) {
+      const int64_t direction = row / width;
+      const float unit = scale.data<float>()[scale.rank() == 2 ? row : direction];
+      const T origin = zero.data<T>()[zero.rank() == 2 ? row : direction];
+      const T* column = weights.data<T>() + direction * depth * width + row % width;
+      float* values = result.data<float>() + row * depth;
+      for (int64_t index = 0; index < depth; ++index) {
+        values[index] = static_cast<float>(column[index * width] - origin) * unit;
+      }
+    }
+  });
   return result;
 }
 

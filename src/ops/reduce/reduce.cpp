@@ -171,8 +171,7 @@ class Reduction : public Operator {
   bool empty_means_none_;
 };
 
-constexpr ElementSet kComparable =
-    kWideNumbers | kBools | ElementSet{ElementType::kInt8, ElementType::kUint8};
+constexpr ElementSet kComparable = kWideNumbers | kBools | kBytes;
 
 template <template <typename> typename Fold, Finish kFinish, ElementSet kElements>
 class Reduce : public Reduction {

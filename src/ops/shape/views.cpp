@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ops/builder.h"
+#include "ops/movement/arguments.h"
 #include "ops/operator.h"
 
 namespace ferrule {
@@ -29,9 +30,8 @@ class View : public Operator {
 /// Marks each of the axes, which must be distinct.
 std::vector<bool> mark_axes(const Shape& axes, size_t rank) {
   std::vector<bool> marked(rank);
-  for (const int64_t axis : axes) {
-    require(!marked[resolve_axis(axis, rank)], "axes {} name a dimension twice", axes);
-    marked[resolve_axis(axis, rank)] = true;
+  for (const int64_t axis : distinct_axes(axes, rank)) {
+    marked[axis] = true;
   }
   return marked;
 }

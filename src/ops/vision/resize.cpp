@@ -6,6 +6,7 @@
 
 #include "ops/builder.h"
 #include "ops/elementwise/convert.h"
+#include "ops/movement/arguments.h"
 #include "ops/operator.h"
 #include "ops/retype.h"
 #include "ops/vision/resample.h"
@@ -77,14 +78,7 @@ class Resize final : public Operator {
   enum class Policy { kStretch, kNotLarger, kNotSmaller };
 
   Shape resized_axes(size_t rank) const {
-    Shape axes;
-    for (size_t index = 0; index < (axes_.empty() ? rank : axes_.size()); ++index) {
-      const auto axis =
-          static_cast<int64_t>(axes_.empty() ? index : resolve_axis(axes_[index], rank));
-      require(std::ranges::count(axes, axis) == 0, "axes {} name a dimension twice", axes_);
-      axes.push_back(axis);
-    }
-    return axes;
+    return axes_.empty() ? first_axes(rank) : distinct_axes(axes_, rank);
   }
 
   /// Before opset 13 an empty tensor stood for an input that is left out.
