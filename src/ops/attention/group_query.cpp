@@ -60,7 +60,7 @@ class GroupQueryAttention {
     KeyValueCache cache = {with_room(node_.input(kPastKey), call.key, total_length),
                            with_room(node_.input(kPastValue), call.value, total_length)};
     if (Value* bias = node_.input(kBias)) {
-      steps_.add_bias(call, lengthened(bias, -1, steps_.size(cache.keys, 2)));
+      steps_.add_bias(call, steps_.lengthened(bias, -1, steps_.size(cache.keys, 2)));
     }
     Value* y = steps_.merge_heads(attend_in_cache(builder_, std::move(call), cache, starts));
     return {y, cache.keys, cache.values, nullptr};
@@ -157,21 +157,13 @@ class GroupQueryAttention {
                          {"interleaved", attributes_.integer("rotary_interleaved", 0)}});
   }
 
-  /// With zeros after it along an axis, up to `length` if it is shorter.
-  Value* lengthened(Value* x, int64_t axis, Value* length) {
-    Value* zero = builder_.integers({0});
-    Value* missing = builder_.add("Sub", {length, steps_.size(x, axis)});
-    Value* pads = steps_.join({zero, builder_.add("Max", {missing, zero})});
-    return builder_.add("Pad", {x, pads, nullptr, builder_.integers({axis})});
-  }
-
   /// The past, which may be left out, as a cache with room for `length` positions.
   Value* with_room(Value* past, Heads added, Value* length) {
     if (past == nullptr) {
       Value* zero = builder_.integers({0});
       past = builder_.add("Slice", {steps_.heads_first(added), zero, zero, builder_.integers({2})});
     }
-    return lengthened(past, 2, length);
+    return steps_.lengthened(past, 2, length);
   }
 
   Builder& builder_;

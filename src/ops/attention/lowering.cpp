@@ -52,6 +52,13 @@ Value* AttentionSteps::unsqueeze(Value* x, std::initializer_list<int64_t> axes) 
   return builder_.add("Unsqueeze", {x, builder_.integers(axes)});
 }
 
+Value* AttentionSteps::lengthened(Value* x, int64_t axis, Value* length, Value* fill) {
+  Value* zero = builder_.integers({0});
+  Value* missing = builder_.add("Sub", {length, size(x, axis)});
+  Value* pads = join({zero, builder_.add("Max", {missing, zero})});
+  return builder_.add("Pad", {x, pads, fill, builder_.integers({axis})});
+}
+
 Heads AttentionSteps::split_heads(Value* x, int64_t heads) {
   if (x->type.shape) {
     require(x->type.shape->size() == 3, "expected [batch, rows, width], but got shape {}",

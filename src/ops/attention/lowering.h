@@ -55,6 +55,8 @@ class AttentionSteps {
   /// Joins lists of sizes.
   Value* join(Values lists);
   Value* unsqueeze(Value* x, std::initializer_list<int64_t> axes);
+  /// Pads the end of an axis up to `length`, if it is shorter, with `fill` or else with zeros.
+  Value* lengthened(Value* x, int64_t axis, Value* length, Value* fill = nullptr);
 
   /// From [batch, rows, heads * size].
   Heads split_heads(Value* x, int64_t heads);

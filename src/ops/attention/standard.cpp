@@ -137,11 +137,8 @@ class StandardAttention {
     if (shape && (shape->empty() || (key && shape->back() == (*key)[call_.key.row_axis()]))) {
       return mask;
     }
-    Value* zero = builder_.integers({0});
-    Value* missing = builder_.add("Sub", {steps_.rows(call_.key), steps_.size(mask, -1)});
-    Value* pads = steps_.join({zero, builder_.add("Max", {missing, zero})});
-    return builder_.add("Pad",
-                        {mask, pads, builder_.scalar(kHidden, mask), builder_.integers({-1})});
+    Value* keys = steps_.rows(call_.key);
+    return steps_.lengthened(mask, -1, keys, builder_.scalar(kHidden, mask));
   }
 
   /// The scores, then capped, then masked, and then the weights.
