@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-// What the library asks of the operating system, files and memory aside.
+// Clocks, environment variables, and what threads need of the operating system.
 
 namespace ferrule {
 

@@ -57,8 +57,8 @@ ConvolutionMethod best_convolution_method(const Kernels& kernels, const Convolut
 size_t packed_convolution_bytes(const Kernels& kernels, const ConvolutionShape& shape,
                                 ConvolutionMethod method);
 
-/// Packs ONNX's dense [output_channels, input_channels / groups, kernel height, kernel width]. Of
-/// the shape, the result depends on those four sizes and `groups` alone.
+/// Packs ONNX's dense [output_channels, input_channels / groups, kernel sizes...]. Of the shape,
+/// the result depends on those sizes and `groups` alone.
 void pack_convolution(const Kernels& kernels, Team& team, const ConvolutionShape& shape,
                       ConvolutionMethod method, const float* weights, float* packed);
 

@@ -11,6 +11,8 @@
 
 namespace ferrule::kernels {
 
+inline constexpr size_t kMostStages = 4;
+
 struct ConvolutionChain {
   /// Only the first has an input, and only the last an output and a residual. A chain of several
   /// has only direct and depthwise stages, and no planar input.
@@ -27,7 +29,5 @@ size_t convolution_chain_scratch_bytes(const Kernels& kernels, const Convolution
 
 void convolve_chain(const Kernels& kernels, Team& team, const ConvolutionChain& chain,
                     std::byte* scratch);
-
-inline constexpr size_t kMostStages = 4;
 
 }  // namespace ferrule::kernels

@@ -118,9 +118,8 @@ void convolve_in_words(const Kernels& kernels, Team& team, const IntegerConvolut
     product.c_stride = round_up(product.columns, kLineFloats);
     multiply_in_slices(kernels.simd, kernels.integers.multiply, product);
 
-    // With a for inputs and b for weights, the sum of (a - zero of a) (b - zero of b) is that of a
-    // b, less the zero of a times the sum of b, less the zero of b times the sum of (a - zero of
-    // a).
+    // With a for inputs and b for weights, and za and zb for their zeros:
+    // sum((a - za) (b - zb)) = sum(a b) - za sum(b) - zb sum(a - za)
     Rescaling rescaling = rescaling_from(problem, pixel, channel);
     std::array<int32_t, Tiling::kMostColumns> offsets;
     if (input.zero != 0) {

@@ -72,7 +72,7 @@ bool has_novelty(const Node& node, const Novelty& novelty) {
           std::ranges::any_of(node.outputs(), is_among));
 }
 
-/// As `Attributes::real` and its kin, which would mark the attribute of a shared node as read.
+/// False if the attribute is missing or has another type.
 template <typename T>
 bool attribute_equals(const Node& node, std::string_view name, T value) {
   const Attribute* attribute = node.attributes.find(name);
@@ -139,7 +139,7 @@ void raise_opsets(const Graph& graph, std::map<std::string_view, int64_t>& opset
       raise_opsets(*body.graph, opsets);
     }
   }
-  // An initializer or an input may be of a type that no node reads.
+  // An output may be an initializer or an input, of a type that no node reads.
   for (const Value* output : graph.outputs()) {
     for (const Novelty& novelty : kNovelties) {
       if (novelty.op.empty() && novelty.elements.has(output->type.element)) {

@@ -235,8 +235,8 @@ class ScatteredTile {
     const int64_t column = (tap_y * scatter_.width.taps + tap_x) * channels;
     for (int64_t y = ys.begin; y < ys.end && xs.size() > 0; ++y) {
       float* sums = output(scatter_.height.place(y, tap_y), scatter_.width.place(xs.begin, tap_x));
-      if (scatter_
-              .is_depthwise()) {  // One row of contributions at a time stays in the first cache.
+      if (scatter_.is_depthwise()) {
+        // One row of contributions at a time stays in the first cache.
         const int64_t source =
             (image_ * scatter_.height.sources + y) * scatter_.width.sources + xs.begin;
         simd_.combine(Arithmetic::kMultiply, {problem_.input + source * channels, false, channels},

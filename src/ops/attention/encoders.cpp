@@ -182,7 +182,7 @@ class EncoderAttention {
 };
 
 template <Values (EncoderAttention::*kLower)()>
-Values lower_packed_attention(Builder& builder, const Node& node) {
+Values lower_encoder_attention(Builder& builder, const Node& node) {
   EncoderAttention attention(builder, node);
   return (attention.*kLower)();
 }
@@ -264,16 +264,16 @@ Values lower_embed_norm(Builder& builder, const Node& node) {
 OperatorTable optimized_encoder_operators() {
   static constexpr auto kTable = std::to_array<OperatorSpec>({
       {.name = "com.microsoft.Attention",
-       .lower = lower_packed_attention<&EncoderAttention::lower_packed>,
+       .lower = lower_encoder_attention<&EncoderAttention::lower_packed>,
        .inputs = {2, 6},
        .most_outputs = 2},
       {.name = "com.microsoft.QAttention",
-       .lower = lower_packed_attention<&EncoderAttention::lower_quantized>,
+       .lower = lower_encoder_attention<&EncoderAttention::lower_quantized>,
        .inputs = {5, 9},
        .most_outputs = 2,
        .elements = kBytes},
       {.name = "com.microsoft.MultiHeadAttention",
-       .lower = lower_packed_attention<&EncoderAttention::lower_multi_head>,
+       .lower = lower_encoder_attention<&EncoderAttention::lower_multi_head>,
        .inputs = {1, 8},
        .most_outputs = 4},
       {.name = "com.microsoft.SkipLayerNormalization",
