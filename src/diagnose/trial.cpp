@@ -58,10 +58,8 @@ SessionOptions for_reference(SessionOptions options) {
 }
 
 ProviderRequest for_any_model(ProviderRequest request) {
-  for (const char* key : {"block_nodes", "block_ops", "block_tensors", "min_ops", "max_partitions",
-                          "strict", "max_shapes", "buckets", "pad_values"}) {
-    request.options.erase(key);
-  }
+  std::erase_if(request.options,
+                [](const auto& option) { return is_placement_option(option.first); });
   return request;
 }
 

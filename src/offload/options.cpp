@@ -1,6 +1,7 @@
 #include "offload/options.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <string_view>
 
@@ -71,6 +72,13 @@ std::vector<std::string> list_items(std::string_view list) {
     }
   }
   return items;
+}
+
+bool is_placement_option(std::string_view key) {
+  constexpr std::array kKeys = {"block_nodes", "block_ops",      "block_tensors",
+                                "min_ops",     "max_partitions", "strict",
+                                "max_shapes",  "buckets",        "pad_values"};
+  return std::ranges::count(kKeys, lower_case(key)) > 0;
 }
 
 PlacementOptions parse_placement_options(const std::map<std::string, std::string>& options) {

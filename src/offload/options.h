@@ -38,6 +38,9 @@ struct PlacementOptions {
   std::map<std::string, std::string> device;
 };
 
+/// Whether the key, in any letter case, is the host's and so does not go to the provider.
+bool is_placement_option(std::string_view key);
+
 PlacementOptions parse_placement_options(const std::map<std::string, std::string>& options);
 
 /// What stands between the commas, trimmed. Empty items are dropped.

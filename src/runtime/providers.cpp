@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "cpu/cpu_provider.h"
 #include "provider/library.h"
@@ -74,8 +75,9 @@ Lineup open_providers(Environment& environment, std::span<const ProviderRequest>
     const BuiltIn* built_in = find_built_in(request.name);
     if (built_in != nullptr) {
       for (const auto& [key, value] : request.options) {
-        require(key == "strict", "provider \"{}\" takes every node, so it has no option \"{}\"",
-                built_in->name, key);
+        require(lower_case(key) == "strict",
+                "provider \"{}\" takes every node, so it has no option \"{}\"", built_in->name,
+                key);
       }
       lineup.host = lineup.host ? lineup.host : built_in->make();
     } else if (lineup.host != nullptr) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/ascii.h"
 #include "diagnose/verify/causes.h"
 #include "provider/library.h"
 
@@ -46,6 +47,13 @@ std::vector<ProviderUse> provider_uses(const CompiledModel& subject,
     }
   }
   return uses;
+}
+
+/// The searches read, drop and extend these options by name.
+void lower_placement_keys(ProviderRequest& request) {
+  for (auto& [key, value] : std::exchange(request.options, {})) {
+    request.options[is_placement_option(key) ? lower_case(key) : key] = std::move(value);
+  }
 }
 
 class Verifier {
@@ -207,6 +215,7 @@ Verification verify(const std::shared_ptr<Environment>& environment, Request req
   }
   // Random operators must draw the same numbers in every load.
   request.options.seed = request.options.seed.value_or(0);
+  std::ranges::for_each(request.options.providers, lower_placement_keys);
   return Verifier(environment, request).run();
 }
 
