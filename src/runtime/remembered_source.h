@@ -4,13 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "graph/model.h"
 #include "onnx/reader.h"
 
 namespace ferrule {
-
-/// A hash of all that a model computes with: its nodes, edges, attributes and weights.
-std::string fingerprint(Model& model, Team& team);
 
 /// A source that can be read again whatever its caller does since: it owns what was in memory, and
 /// its paths are absolute.
