@@ -32,10 +32,6 @@ struct PlacementReport {
 /// Call before the graph is planned, which takes its constants.
 PlacementReport report_on(Placement& placement, size_t file_node_count);
 
-/// Throws if an offload's `strict` or `max_partitions` is not met, and names the nodes at fault.
-void check_placement(Graph& graph, const PlacementReport& report, std::span<const Offload> offloads,
-                     std::span<const FileNode> file_nodes);
-
 /// `node 41 "/encoder/Add_2" (Add)`, after the nodes whose bodies it is in.
 std::string describe_file_node(std::span<const FileNode> file_nodes, size_t index);
 

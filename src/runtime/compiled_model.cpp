@@ -6,6 +6,7 @@
 
 #include "graph/copy.h"
 #include "offload/padding_proof.h"
+#include "offload/placement_check.h"
 #include "runtime/fingerprint.h"
 #include "runtime/reading.h"
 #include "runtime/segment.h"
