@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "diagnose/explanation.h"
+#include "diagnose/wording.h"
 
 namespace ferrule {
 namespace {
@@ -97,8 +98,8 @@ class Page {
   }
 
   static std::string size_of(const Json& stage) {
-    return text("{} node{}, {} of the work", stage["nodes"].size(),
-                stage["nodes"].size() == 1 ? "" : "s", readable_share(stage["share"]));
+    return text("{}, {} of the work", count_of(stage["nodes"].size(), "node"),
+                readable_share(stage["share"]));
   }
 
   void add_providers() {
