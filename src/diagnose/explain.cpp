@@ -267,13 +267,10 @@ class Explainer {
       for (const auto& [segment, amount] : work_) {
         work += segment->offload() == offload ? amount : 0;
       }
-      const auto is_there = [&](const NodeFate& fate) {
-        return fate.kind >= NodeFate::kOnHost && fate.provider == offload;
-      };
       return Json{{"name", provider_name(offload)},
                   {"device", provider != nullptr ? Json(provider->traits().device_name) : Json()},
                   {"problem", std::move(problem)},
-                  {"nodes", std::ranges::count_if(compiled_.report().fates, is_there)},
+                  {"nodes", compiled_.report().nodes_on(offload)},
                   {"share", !work_.empty() && all_work_ > 0 ? Json(work / all_work_) : Json()}};
     };
     Json list = Json::array();

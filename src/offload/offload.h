@@ -32,6 +32,9 @@ struct Offload {
   bool is_static() const {
     return provider != nullptr && (provider->traits().needs_static_shapes || !bounds.empty());
   }
+
+  /// Whether it has the model's inputs padded as `pad_values` says. Only the first such counts.
+  bool pads_inputs() const { return is_static() && !options.pad_values.empty(); }
 };
 
 /// Nodes that a provider claimed and then could not compile.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,13 @@ struct PlacementReport {
   bool falls_back(size_t node, size_t provider) const {
     const NodeFate& fate = fates[node];
     return fate.kind >= NodeFate::kOnHost && fate.provider > provider;
+  }
+
+  /// How many of the file's nodes an offload computes, or for `Node::kNotOffloaded` the host.
+  size_t nodes_on(size_t provider) const {
+    return std::ranges::count_if(fates, [&](const NodeFate& fate) {
+      return fate.kind >= NodeFate::kOnHost && fate.provider == provider;
+    });
   }
 };
 

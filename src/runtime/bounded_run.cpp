@@ -31,7 +31,7 @@ BoundedRun::BoundedRun(const CompiledModel& compiled, std::span<const Datum*> in
   const Bounds* vouching = nullptr;
   for (const Offload& offload : compiled.lineup().offloads) {
     offload.bounds.check(shapes_);
-    if (vouching == nullptr && offload.is_static() && !offload.options.pad_values.empty()) {
+    if (vouching == nullptr && offload.pads_inputs()) {
       vouching = &offload.bounds;
     }
   }

@@ -16,9 +16,7 @@ ProviderUse use_of(const CompiledModel& subject, size_t provider) {
   const bool is_host = provider == Node::kNotOffloaded;
   ProviderUse use{is_host ? std::string(subject.lineup().host->name())
                           : subject.lineup().offloads[provider].name};
-  use.nodes = std::ranges::count_if(report.fates, [&](const NodeFate& fate) {
-    return fate.kind >= NodeFate::kOnHost && fate.provider == provider;
-  });
+  use.nodes = report.nodes_on(provider);
   if (is_host || use.nodes > 0) {
     return use;
   }

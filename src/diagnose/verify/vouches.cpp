@@ -149,9 +149,7 @@ std::optional<Finding> find_wrong_vouch(Inquiry& inquiry, const CompiledModel& s
                                         const SessionOptions& options,
                                         std::vector<std::string>& notes) {
   const std::vector<Offload>& offloads = subject.lineup().offloads;
-  const auto vouching = std::ranges::find_if(offloads, [](const Offload& offload) {
-    return offload.is_static() && !offload.options.pad_values.empty();
-  });
+  const auto vouching = std::ranges::find_if(offloads, &Offload::pads_inputs);
   if (vouching == offloads.end()) {
     return std::nullopt;
   }
