@@ -86,7 +86,7 @@ Step Chain::step(Layout input_layout, Layout layout) const {
 }
 
 void extend_chain(const Compiler& compiler, Chain& chain, std::optional<int64_t> columns,
-                  std::unordered_set<const Node*>& taken) {
+                  Taken& taken) {
   const auto next = [&]() -> const Node* {
     const Node* reader = compiler.sole_reader(chain.result());
     return taken.contains(reader) ? nullptr : reader;

@@ -9,6 +9,9 @@
 
 namespace ferrule::cpu {
 
+/// The nodes that belong to a chain already.
+using Taken = std::unordered_set<const Node*>;
+
 /// The activation that a float32 node computes, if the kernels have it.
 std::optional<kernels::Activation> activation_of(const Compiler& compiler, const Node& node);
 
@@ -52,6 +55,6 @@ inline kernels::Epilogue epilogue_of(const Call& call, const kernels::Activation
 /// Extends a chain as far as it can go over nodes that are not `taken`, and takes them. If it has
 /// no bias yet, a constant with `columns` elements along its last axis becomes that.
 void extend_chain(const Compiler& compiler, Chain& chain, std::optional<int64_t> columns,
-                  std::unordered_set<const Node*>& taken);
+                  Taken& taken);
 
 }  // namespace ferrule::cpu

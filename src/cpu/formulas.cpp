@@ -7,7 +7,7 @@
 
 namespace ferrule::cpu {
 
-void Formulas::add(const Node& node, const std::unordered_set<const Node*>& taken) {
+void Formulas::add(const Node& node, const Taken& taken) {
   const Value* result = node.output(0);
   std::vector<const Node*> tree;
   for (size_t index = 0; index < node.inputs().size(); ++index) {

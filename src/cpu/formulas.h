@@ -1,10 +1,10 @@
 #pragma once
 
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "cpu/compiler.h"
+#include "cpu/epilogue.h"
 
 namespace ferrule::cpu {
 
@@ -15,7 +15,7 @@ class Formulas {
   explicit Formulas(Compiler& compiler) : compiler_(compiler) {}
 
   /// The node must be a term. Those in `taken` are parts of other steps.
-  void add(const Node& node, const std::unordered_set<const Node*>& taken);
+  void add(const Node& node, const Taken& taken);
 
   /// Adds the steps that a node of another step is waiting for.
   void finish_inputs_of(const Node& node);

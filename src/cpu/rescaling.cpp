@@ -23,7 +23,7 @@ bool is_per_channel(const Value* operand, const Dims& sums, size_t trailing_axes
 }  // namespace
 
 void extend_integer_chain(const Compiler& compiler, Chain& chain, size_t trailing_axes,
-                          std::unordered_set<const Node*>& taken) {
+                          Taken& taken) {
   const Dims& sums = *chain.result()->type.shape;
   const auto reader = [&](const Value* value) -> const Node* {
     const Node* node = compiler.sole_reader(value);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_set>
-
 #include "cpu/epilogue.h"
 #include "kernels/integer_convolution.h"
 
@@ -10,7 +8,7 @@ namespace ferrule::cpu {
 /// Extends the chain of a MatMulInteger or a ConvInteger over the nodes that `kernels::Rescaling`
 /// can do, and takes them. `trailing_axes` of its result come after that of the output channels.
 void extend_integer_chain(const Compiler& compiler, Chain& chain, size_t trailing_axes,
-                          std::unordered_set<const Node*>& taken);
+                          Taken& taken);
 
 /// What the kernels of all such chains share: everything about a problem but its sizes and weights.
 class IntegerChain {

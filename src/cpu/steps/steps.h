@@ -1,13 +1,12 @@
 #pragma once
 
 #include <optional>
-#include <unordered_set>
 
 #include "cpu/compiler.h"
 #include "cpu/epilogue.h"
 #include "cpu/kernel.h"
 
-// The ways in which the CPU can compute a node. Each `..._step` gives nothing where its kernel does
+// The ways in which the CPU can compute a node. A `MaybeStep` is empty where its kernel does
 // not apply, and selection.cpp lists which are tried for which operator.
 
 namespace ferrule::cpu {
@@ -31,7 +30,6 @@ Step tuned_step(std::string_view name, std::unique_ptr<Kernel> kernel, const Nod
 Step change_layout(const kernels::Kernels& simd, const Node& reader, Operand from, Layout to);
 
 /// A chain that begins at the node, if its kernel applies, and then the step for the whole chain.
-using Taken = std::unordered_set<const Node*>;
 std::optional<Chain> linear_chain(const Compiler& compiler, const Node& node, Taken& taken);
 Step linear_step(const Compiler& compiler, const Chain& chain);
 std::optional<Chain> convolution_chain(const Compiler& compiler, const Node& node, Taken& taken);
