@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 
 namespace ferrule::isolation {

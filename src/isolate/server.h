@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 
-#include "base/cancellation.h"
 #include "base/channel.h"
 #include "base/logger.h"
 #include "base/thread_pool.h"

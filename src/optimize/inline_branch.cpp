@@ -1,7 +1,6 @@
 #include "optimize/inline_branch.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "ops/builder.h"
 #include "ops/control/bodies.h"

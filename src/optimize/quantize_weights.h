@@ -12,7 +12,7 @@ namespace ferrule {
 /// are tied to such weights share their codes, and other large ones get 8 bits. So do weights
 /// that follow a layer norm with a few very large gains.
 ///
-/// The graph is prepared. Calling this before `optimize` spares folding the transposes of weights.
+/// The graph is prepared. Calling this before clean-up spares folding the transposes of weights.
 /// Returns false, and changes no weights, if there is no such product.
 bool quantize_weights(Graph& graph, int64_t bits, Team& team);
 

@@ -4,7 +4,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "graph/copy.h"
 #include "offload/padding_proof.h"
 #include "offload/placement_check.h"
 #include "runtime/fingerprint.h"

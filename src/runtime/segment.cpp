@@ -5,7 +5,7 @@
 
 #include "graph/transfer.h"
 #include "offload/padding_proof.h"
-#include "runtime/environment.h"
+#include "runtime/arenas.h"
 
 namespace ferrule {
 namespace {

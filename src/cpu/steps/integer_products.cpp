@@ -1,7 +1,7 @@
 // MatMulInteger, and ConvInteger in one and two dimensions, channels last.
 
 #include <string>
-#include <utility>
+#include <tuple>
 
 #include "base/format.h"
 #include "cpu/rescaling.h"

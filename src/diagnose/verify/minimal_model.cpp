@@ -1,6 +1,5 @@
 #include "diagnose/verify/minimal_model.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace ferrule::verification {

@@ -1,4 +1,3 @@
-#include <utility>
 
 #include "diagnose/verify/causes.h"
 #include "diagnose/verify/minimal_model.h"
