@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "diagnose/explanation.h"
+#include "ops/operator.h"
 #include "runtime/segment.h"
 
 namespace ferrule {

@@ -1,4 +1,5 @@
 #include <functional>
+#include <optional>
 #include <queue>
 #include <unordered_map>
 #include <utility>
