@@ -1,9 +1,8 @@
 // The provider's table: handles, and exceptions turned into codes.
 
-#include <memory>
-
 #include "cause.h"
 #include "claim.h"
+#include "common/entry_points.h"
 #include "common/failure.h"
 #include "executable.h"
 #include "ferrule/provider.h"
@@ -46,31 +45,6 @@ ferrule_code open_device(const ferrule_host* host, ferrule_call* call, const cha
   });
 }
 
-template <typename Object>
-ferrule_code release(Object* object, ferrule_call* /*call*/) {
-  delete object;
-  return FERRULE_OK;
-}
-
-ferrule_code claim(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph) {
-  return attempt(device->host(), call, [&] { claim_nodes(*device, call, *graph); });
-}
-
-ferrule_code compile(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph,
-                     ferrule_executable** executable) {
-  return attempt(device->host(), call,
-                 [&] { *executable = new ferrule_executable(*device, call, *graph); });
-}
-
-ferrule_code bind_sizes(ferrule_executable* executable, ferrule_call* call,
-                        const ferrule_graph_value* const* values, size_t count,
-                        size_t* scratch_bytes, ferrule_instance** instance) {
-  *scratch_bytes = 0;
-  return attempt(executable->host(), call, [&] {
-    *instance = new ferrule_instance(*executable, {values, count});
-  });
-}
-
 ferrule_code run(ferrule_instance* instance, ferrule_call* call, const ferrule_launch* launch) {
   return attempt(instance->host(), call, [&] { instance->run(call, *launch); });
 }
@@ -91,12 +65,12 @@ constexpr ferrule_provider kProvider = {
     .name = "openvino",
     .description = "Intel's OpenVINO runtime, on a CPU, GPU or NPU",
     .open = open_device,
-    .close = release<ferrule_device>,
-    .claim = claim,
-    .compile = compile,
-    .release_executable = release<ferrule_executable>,
-    .bind = bind_sizes,
-    .release_instance = release<ferrule_instance>,
+    .close = entry_points::release,
+    .claim = entry_points::claim<attempt>,
+    .compile = entry_points::compile<attempt>,
+    .release_executable = entry_points::release,
+    .bind = entry_points::bind<attempt>,
+    .release_instance = entry_points::release,
     .run = run,
     .list_devices = list_devices,
 };

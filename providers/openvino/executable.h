@@ -44,6 +44,8 @@ class Instance {
   Instance(Executable& executable, std::span<const HostValue* const> values);
 
   const ferrule_host& host() const { return executable_.host(); }
+  /// OpenVINO allocates its own.
+  static size_t scratch_bytes() { return 0; }
 
   void run(ferrule_call* call, const ferrule_launch& launch);
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "values.h"
+#include "common/nodes.h"
 
 // OpenVINO narrows int64 to 32 bits, and gathers zeros for an index that is out of range, both in
 // silence. So the integers that enter a partition are checked before each run.

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/entry_points.h"
 #include "common/failure.h"
 #include "instance.h"
 
@@ -48,31 +49,6 @@ ferrule_code open_device(const ferrule_host* host, ferrule_call* call, const cha
   });
 }
 
-template <typename Object>
-ferrule_code release(Object* object, ferrule_call* /*call*/) {
-  delete object;
-  return FERRULE_OK;
-}
-
-ferrule_code claim(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph) {
-  return guarded(device->host(), call, [&] { claim_nodes(*device, call, *graph); });
-}
-
-ferrule_code compile(ferrule_device* device, ferrule_call* call, const ferrule_graph* graph,
-                     ferrule_executable** executable) {
-  return guarded(device->host(), call,
-                 [&] { *executable = new ferrule_executable(*device, call, *graph); });
-}
-
-ferrule_code bind_sizes(ferrule_executable* executable, ferrule_call* call,
-                        const ferrule_graph_value* const* values, size_t count,
-                        size_t* scratch_bytes, ferrule_instance** instance) {
-  return guarded(executable->device().host(), call, [&] {
-    *instance = new ferrule_instance(*executable, {values, count});
-    *scratch_bytes = (*instance)->scratch_bytes();
-  });
-}
-
 ferrule_code run(ferrule_instance* instance, ferrule_call* call, const ferrule_launch* launch) {
   return guarded(instance->device().host(), call, [&] { instance->run(*launch); });
 }
@@ -83,7 +59,7 @@ ferrule_code allocate(ferrule_device* device, ferrule_call* call, size_t bytes, 
 }
 
 ferrule_code release_buffer(ferrule_device* /*device*/, ferrule_call* call, void* buffer) {
-  return release(static_cast<Buffer*>(buffer), call);
+  return entry_points::release(static_cast<Buffer*>(buffer), call);
 }
 
 ferrule_code upload(ferrule_device* device, ferrule_call* call, ferrule_place to, const void* from,
@@ -131,6 +107,7 @@ const char* const* list_devices(ferrule_device* device) {
 }  // namespace ferrule::gpu
 
 const ferrule_provider* ferrule_provider_entry() {
+  using namespace ferrule;
   using namespace ferrule::gpu;
   static const ferrule_provider provider = {
       .struct_size = sizeof(ferrule_provider),
@@ -138,12 +115,12 @@ const ferrule_provider* ferrule_provider_entry() {
       .name = provider_identity().name,
       .description = provider_identity().description,
       .open = open_device,
-      .close = release<ferrule_device>,
-      .claim = claim,
-      .compile = compile,
-      .release_executable = release<ferrule_executable>,
-      .bind = bind_sizes,
-      .release_instance = release<ferrule_instance>,
+      .close = entry_points::release,
+      .claim = entry_points::claim<guarded>,
+      .compile = entry_points::compile<guarded>,
+      .release_executable = entry_points::release,
+      .bind = entry_points::bind<guarded>,
+      .release_instance = entry_points::release,
       .run = run,
       .allocate = allocate,
       .release_buffer = release_buffer,
@@ -154,7 +131,7 @@ const ferrule_provider* ferrule_provider_entry() {
       .wait = wait,
       .capture = capture,
       .replay = replay,
-      .release_capture = release<ferrule_capture>,
+      .release_capture = entry_points::release,
       .list_devices = list_devices,
   };
   return &provider;

@@ -14,6 +14,7 @@ class Executable {
  public:
   Executable(Device& device, ferrule_call* call, const ferrule_graph& graph);
 
+  const ferrule_host& host() const { return device_.host(); }
   Device& device() const { return device_; }
   const Plan& plan() const { return plan_; }
   const Program& program(size_t step) const { return *programs_[step]; }
