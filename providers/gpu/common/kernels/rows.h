@@ -66,6 +66,15 @@ class Crew {
   Expr is_real_;  // The last group may have crews to spare.
 };
 
+/// The elements of a crew's row.
+struct Row {
+  Expr operator()(Expr position) const { return x.at(crew.index(position)); }
+
+  const Crew& crew;
+  const Operand& x;
+  const Size& length;
+};
+
 /// Adds a step in which a crew does `body` for each row.
 void for_each_row(Planner& planner, const Rows& rows, FunctionRef<void(const Crew&)> body);
 

@@ -25,6 +25,7 @@ OperatorTable movement_operators();
 OperatorTable normalization_operators();
 OperatorTable pooling_operators();
 OperatorTable quantized_operators();
+OperatorTable ranking_operators();
 OperatorTable reduction_operators();
 OperatorTable resize_operators();
 
