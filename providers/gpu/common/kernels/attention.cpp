@@ -77,11 +77,6 @@ struct Attention {
   bool mask_replaces;
 };
 
-std::vector<Variable> zeros(int64_t count) {
-  const std::vector<Expr> values(count, 0.0);
-  return {values.begin(), values.end()};
-}
-
 /// The work of one group.
 class AttentionGroup {
  public:
@@ -97,8 +92,8 @@ class AttentionGroup {
         weights_(Type::kF32, queries * kKeys),
         largest_(Type::kF32, queries),
         shrinks_(Type::kF32, queries),
-        totals_(zeros(queries)),
-        sums_(zeros(queries * columns_)) {}
+        totals_(zeroed_variables(queries)),
+        sums_(zeroed_variables(queries * columns_)) {}
 
   void run(const Sink& sink) {
     load_queries();
@@ -183,7 +178,7 @@ class AttentionGroup {
   }
 
   void score(Expr key, Expr end) const {
-    std::vector<Variable> products = zeros(queries_);
+    std::vector<Variable> products = zeroed_variables(queries_);
     loop(choose(key < end, attention_.head_size, 0), [&](Expr column) {
       const Expr element = load(attention_.key, key, column);
       for (int query = 0; query < queries_; ++query) {

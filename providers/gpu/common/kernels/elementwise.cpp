@@ -5,7 +5,6 @@
 #include <type_traits>
 
 #include "kernels/table.h"
-#include "language/control.h"
 #include "language/functions.h"
 
 namespace ferrule::gpu {

@@ -24,11 +24,7 @@ void load_tile(const Factor& factor, const SharedArray& tile, Expr batch, Expr f
   loop(thread_index(), kTile * runs, kThreads, [&](Expr item) {
     const Expr line = factor.is_along_depth ? item / runs : item % kTile;
     const Expr step = (factor.is_along_depth ? item % runs : item / kTile) * factor.run;
-    std::vector<Variable> values;
-    values.reserve(factor.run);
-    for (int index = 0; index < factor.run; ++index) {
-      values.emplace_back(0.0);
-    }
+    std::vector<Variable> values = zeroed_variables(factor.run);
     when(first_line + line < lines && first_depth + step < depth, [&] {
       const std::vector<Expr> loaded = factor.load(batch, first_line + line, first_depth + step);
       for (int index = 0; index < factor.run; ++index) {
@@ -56,12 +52,7 @@ void multiply_tiles(Planner& planner, const Product& product, const Size& is_wan
     const Expr column = thread_index() % kSide;
     const SharedArray left(Type::kF32, kTileDepth * kTileStride);
     const SharedArray right(Type::kF32, kTileDepth * kTileStride);
-    std::vector<Variable> sums;
-    sums.reserve(kPerThread * kPerThread);
-    for (int index = 0; index < kPerThread * kPerThread; ++index) {
-      sums.emplace_back(0.0);
-    }
-
+    std::vector<Variable> sums = zeroed_variables(kPerThread * kPerThread);
     loop(0, product.depth, kTileDepth, [&](Expr depth) {
       load_tile(product.left, left, batch, first_row, product.rows, depth, product.depth);
       load_tile(product.right, right, batch, first_column, product.columns, depth, product.depth);

@@ -32,13 +32,4 @@ OperatorTable resize_operators();
 /// Null if there is no kernel for it.
 Lower find_operator(std::string_view op);
 
-/// The input, which must be of a float type.
-Operand float_input(const Node& node, size_t position);
-
-/// A size that shapes a kernel's code, and so must be known when that is written.
-int64_t fixed_size(const Size& size, std::string_view what);
-
-/// Those that are there.
-std::vector<Operand> given(std::initializer_list<std::optional<Operand>> operands);
-
 }  // namespace ferrule::gpu

@@ -56,6 +56,11 @@ Variable::operator Expr() const {
   return read_place("$0", place_, 0);
 }
 
+std::vector<Variable> zeroed_variables(int64_t count) {
+  const std::vector<Expr> values(count, 0.0);
+  return {values.begin(), values.end()};
+}
+
 SharedArray::SharedArray(Type type, int64_t length) : place_(declare_shared(type, length)) {}
 
 Expr SharedArray::operator[](Expr index) const {

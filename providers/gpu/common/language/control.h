@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "language/expr.h"
 #include "support/function_ref.h"
@@ -27,6 +28,9 @@ class Variable {
  private:
   Expr place_;
 };
+
+/// They are float32.
+std::vector<Variable> zeroed_variables(int64_t count);
 
 /// An array that the threads of a group share. They see each other's writes after a `barrier`.
 class SharedArray {

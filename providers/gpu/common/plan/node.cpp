@@ -1,6 +1,7 @@
 #include "plan/node.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -184,6 +185,29 @@ Operand repeated(Planner& planner, const HostValue& value, Shape shape) {
     return decode(element, word_at, 0);
   };
   return planner.derive({element, std::move(shape), {}, formula, Recipe::kNone, true});
+}
+
+Operand float_input(const Node& node, size_t position) {
+  Operand input = node.input(position);
+  decline_unless(input.type() == Type::kF32, "it has the operator only for floats");
+  return input;
+}
+
+int64_t fixed_size(const Size& size, std::string_view what) {
+  if (!size.known()) {
+    throw Failure(FERRULE_UNSUPPORTED, "{} is not known before it runs", what);
+  }
+  return *size.known();
+}
+
+std::vector<Operand> given(std::initializer_list<std::optional<Operand>> operands) {
+  std::vector<Operand> present;
+  for (const std::optional<Operand>& operand : operands) {
+    if (operand) {
+      present.push_back(*operand);
+    }
+  }
+  return present;
 }
 
 }  // namespace ferrule::gpu

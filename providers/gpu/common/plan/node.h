@@ -119,4 +119,13 @@ inline int resolve_axis(int64_t axis, int rank) {
 /// A tensor of one element, repeated to any shape. It is a parameter of the kernels that read it.
 Operand repeated(Planner& planner, const HostValue& value, Shape shape);
 
+/// The input, which must be of a float type.
+Operand float_input(const Node& node, size_t position);
+
+/// A size that shapes a kernel's code, and so must be known when that is written.
+int64_t fixed_size(const Size& size, std::string_view what);
+
+/// Those that are there.
+std::vector<Operand> given(std::initializer_list<std::optional<Operand>> operands);
+
 }  // namespace ferrule::gpu
