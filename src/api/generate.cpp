@@ -1,9 +1,8 @@
 #include "api/generate.h"
 
-#include <optional>
-
 #include "api/boundary.h"
 #include "api/environment.h"
+#include "api/run_options.h"
 #include "api/session.h"
 #include "api/sized_struct.h"
 #include "api/text.h"
@@ -58,18 +57,6 @@ Generator& generator_of(ferrule_generator* handle) {
 }
 
 }  // namespace
-
-ferrule_status* ferrule::with_cancellation(const ferrule_run_options* options,
-                                           FunctionRef<void(const Cancellation*)> work) {
-  return guarded([&] {
-    const std::shared_ptr<const Stopping> stopping = options ? options->stopping : nullptr;
-    std::optional<Cancellation> cancellation;
-    if (stopping != nullptr) {
-      cancellation.emplace("run", &stopping->flag, Cancellation::Limits{stopping->timeout.load()});
-    }
-    work(cancellation ? &*cancellation : nullptr);
-  });
-}
 
 ferrule_status* ferrule_language_model_create(ferrule_env* env, const char* path,
                                               const ferrule_language_model_options* options,

@@ -1,19 +1,14 @@
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <optional>
 
 #include "api/boundary.h"
+#include "api/run_options.h"
 #include "api/session.h"
-#include "base/cancellation.h"
 #include "base/system.h"
 #include "diagnose/profile.h"
 
 using namespace ferrule;
-
-struct ferrule_profile {
-  std::shared_ptr<Profile> profile = std::make_shared<Profile>();
-};
 
 namespace {
 
@@ -135,34 +130,6 @@ class DeferredRun {
 
 }  // namespace
 
-ferrule_status* ferrule_run_options_create(ferrule_run_options** options) {
-  return guarded([&] {
-    ferrule_run_options*& result = required(options, "options");
-    result = new ferrule_run_options();
-  });
-}
-
-void ferrule_run_options_release(ferrule_run_options* options) {
-  delete options;
-}
-
-void ferrule_run_options_set_cancelled(ferrule_run_options* options, bool cancelled) {
-  options->stopping->flag.set(cancelled);
-}
-
-ferrule_status* ferrule_run_options_set_timeout(ferrule_run_options* options, double seconds) {
-  return guarded([&] {
-    constexpr double kLongest = 1e9;  // Some decades, whose nanoseconds can still be counted.
-    require(seconds >= 0, "a timeout cannot be {} seconds", seconds);
-    required(options, "options").stopping->timeout =
-        static_cast<int64_t>(std::ceil(std::min(seconds, kLongest) * 1e9));
-  });
-}
-
-void ferrule_run_options_set_profile(ferrule_run_options* options, ferrule_profile* profile) {
-  options->profile = profile != nullptr ? profile->profile : nullptr;
-}
-
 ferrule_status* ferrule_session_run(const ferrule_session* session,
                                     const ferrule_run_options* options,
                                     const char* const* input_names,
@@ -199,30 +166,5 @@ ferrule_status* ferrule_session_run_async(const ferrule_session* session,
       deferred.reset();  // So a release after the callback is the last, and waits for this thread.
       callback(user, status);
     });
-  });
-}
-
-ferrule_status* ferrule_profile_create(ferrule_profile** profile) {
-  return guarded([&] {
-    ferrule_profile*& result = required(profile, "profile");
-    result = new ferrule_profile();
-  });
-}
-
-void ferrule_profile_release(ferrule_profile* profile) {
-  delete profile;
-}
-
-ferrule_status* ferrule_profile_summary(const ferrule_profile* profile, char** json) {
-  return guarded([&] {
-    char*& result = required(json, "json");
-    result = give_text(required(profile, "profile").profile->summary_json());
-  });
-}
-
-ferrule_status* ferrule_profile_trace(const ferrule_profile* profile, char** json) {
-  return guarded([&] {
-    char*& result = required(json, "json");
-    result = give_text(required(profile, "profile").profile->trace_json());
   });
 }

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "diagnose/profile.h"
+#include "api/run_options.h"
 #include "ferrule/ferrule.h"
 #include "runtime/session.h"
 
@@ -21,20 +20,7 @@ using NamedInputs = SmallVector<Session::Input, kUsualPorts>;
 NamedInputs named_inputs(const char* const* names, const ferrule_value* const* inputs,
                          size_t count);
 
-/// The run options that any thread may change, and that a load or run may outlive the handle of.
-struct Stopping {
-  Cancellation flag;
-  std::atomic<int64_t> timeout = 0;
-
-  RunOptions options() const { return {.cancellation = &flag, .timeout = timeout.load()}; }
-};
-
 }  // namespace ferrule
-
-struct ferrule_run_options {
-  std::shared_ptr<ferrule::Stopping> stopping = std::make_shared<ferrule::Stopping>();
-  std::shared_ptr<ferrule::Profile> profile;
-};
 
 struct ferrule_session_options {
   ferrule::SessionOptions options;

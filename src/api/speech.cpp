@@ -4,6 +4,7 @@
 
 #include "api/boundary.h"
 #include "api/generate.h"
+#include "api/run_options.h"
 #include "api/text.h"
 #include "generate/speech/transcriber.h"
 
