@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "ferrule/ferrule.h"
@@ -44,6 +46,10 @@ template <typename T>
 std::span<T> required_array(T* data, size_t count, const char* argument) {
   require(data != nullptr || count == 0, "the argument \"{}\" is null", argument);
   return {data, count};
+}
+
+inline std::string_view required_view(ferrule_string text, const char* argument) {
+  return {required_array(text.data, text.size, argument).data(), text.size};
 }
 
 inline std::span<const std::byte> required_bytes(const void* bytes, size_t size) {

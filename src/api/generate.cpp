@@ -117,9 +117,9 @@ ferrule_status* ferrule_search_set_end_tokens(ferrule_search* search, ferrule_to
 
 ferrule_status* ferrule_search_add_stop_string(ferrule_search* search, ferrule_string text) {
   return guarded([&] {
-    const std::span<const char> letters = required_array(text.data, text.size, "text");
+    const std::string_view letters = required_view(text, "text");
     require(!letters.empty(), "a stop string cannot be empty");
-    required(search, "search").options.stop_strings.emplace_back(letters.begin(), letters.end());
+    required(search, "search").options.stop_strings.emplace_back(letters);
   });
 }
 

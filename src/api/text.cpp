@@ -15,10 +15,6 @@ struct ferrule_token_stream {
 
 namespace {
 
-std::string_view required_view(ferrule_string text, const char* argument) {
-  return {required_array(text.data, text.size, argument).data(), text.size};
-}
-
 const Tokenizer& tokenizer_of(const ferrule_tokenizer* handle) {
   return *required(handle, "tokenizer").tokenizer;
 }
