@@ -245,8 +245,7 @@ Command bench_command() {
                   {"--runs", "N", "Time exactly N runs instead", set_integer(arguments->runs, 1)},
                   {"--warmup", "N", "Untimed runs after the first (default: 3)",
                    set_integer(arguments->warmup, 0)},
-                  {"--seed", "N", "Seeds the made-up inputs (default: 0)",
-                   set_integer(arguments->seed, 0, INT64_MAX)}},
+                  seed_option(arguments->seed)},
       .execute = [arguments](const CommonOptions& common) { return bench(*arguments, common); }};
   add_model_options(command, arguments->model);
   arguments->speed.add_options(command);

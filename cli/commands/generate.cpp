@@ -4,12 +4,10 @@
 #include <memory>
 
 #include "cli/commands/commands.h"
-#include "cli/core/arguments.h"
 #include "cli/core/console.h"
 #include "cli/core/failure.h"
 #include "cli/core/files.h"
 #include "cli/core/model.h"
-#include "cli/core/unicode.h"
 #include "cli/generation/answer.h"
 #include "cli/generation/language_model.h"
 #include "cli/generation/search_arguments.h"
@@ -71,9 +69,7 @@ Command generate_command() {
       fail_usage("the prompt is given twice");
     }
   };
-  const auto from_file = [give](const std::string& path) {
-    give(within(display_name(path), [&] { return decode_text_file(read_file(path)); }));
-  };
+  const auto from_file = [give](const std::string& path) { give(read_text_file(path)); };
   Command command{
       .name = "generate",
       .summary = "Continue a text with a language model",

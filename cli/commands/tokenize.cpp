@@ -28,13 +28,8 @@ struct TokenizeArguments {
   bool renders_chat() const { return is_chat || system || !messages.empty() || !tools.empty(); }
 };
 
-std::string read_text(const std::string& path) {
-  const std::string bytes = read_file(path);
-  return within(display_name(path), [&] { return decode_text_file(bytes); });
-}
-
 Json read_json_array(const std::string& path) {
-  const std::string text = read_text(path);
+  const std::string text = read_text_file(path);
   Json array = within(display_name(path), [&] { return parse_json(text); });
   if (!array.is_array()) {
     fail("{}: expected a JSON list, got {}", display_name(path), excerpt(array));
@@ -43,7 +38,7 @@ Json read_json_array(const std::string& path) {
 }
 
 std::string given_text(const TokenizeArguments& arguments) {
-  return arguments.text.value_or("-") == "-" ? read_text("-") : repair_utf8(*arguments.text);
+  return arguments.text.value_or("-") == "-" ? read_text_file("-") : repair_utf8(*arguments.text);
 }
 
 /// The system message, then those of the file, then the text as the user's.

@@ -140,8 +140,7 @@ Command verify_command() {
                   {"-o,--output", "NAME.onnx", "Where a minimal model goes (default: minimal.onnx)",
                    set_text(arguments->destination)},
                   shape_option(arguments->shapes),
-                  {"--seed", "N", "Seeds the made-up inputs (default: 0)",
-                   set_integer(arguments->seed, 0, INT64_MAX)}},
+                  seed_option(arguments->seed)},
       .execute = [arguments](const CommonOptions& common) { return verify(*arguments, common); }};
   add_model_options(command, arguments->model);
   arguments->session.add_options(command);

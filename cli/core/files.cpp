@@ -11,6 +11,7 @@
 #include "cli/core/console.h"
 #include "cli/core/failure.h"
 #include "cli/core/text.h"
+#include "cli/core/unicode.h"
 
 namespace ferrule::cli {
 namespace {
@@ -128,6 +129,11 @@ std::string read_file(const std::string& path) {
   const std::string name = display_name(path);
   const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   return file.read_all(name);
+}
+
+std::string read_text_file(const std::string& path) {
+  const std::string bytes = read_file(path);
+  return within(display_name(path), [&] { return decode_text_file(bytes); });
 }
 
 void check_writable(const std::string& path) {

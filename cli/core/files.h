@@ -37,6 +37,9 @@ bool is_stream(const std::string& path);
 
 std::string read_file(const std::string& path);
 
+/// As UTF-8, by the rules of `decode_text_file`.
+std::string read_text_file(const std::string& path);
+
 /// Throws unless `write_file` is likely to succeed, so that no work is done in vain.
 void check_writable(const std::string& path);
 

@@ -14,7 +14,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr char32_t kReplacement = 0xFFFD;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 /// The least character that takes 1, 2, 3 and 4 bytes.
 constexpr std::array<char32_t, 4> kLeastOfLength = {0, 0x80, 0x800, 0x10000};

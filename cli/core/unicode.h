@@ -6,6 +6,9 @@
 
 namespace ferrule::cli {
 
+/// In UTF-8.
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 /// Removes the first character of UTF-8 text, which is not empty. If the bytes there are not a
 /// character, it removes one of them and returns nothing.
 std::optional<char32_t> take_character(std::string_view& text);

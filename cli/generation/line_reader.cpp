@@ -13,6 +13,7 @@
 #include <memory>
 
 #include "cli/core/console.h"
+#include "cli/core/unicode.h"
 
 namespace ferrule::cli {
 namespace {
@@ -86,7 +87,6 @@ bool is_interactive() {
 }
 
 std::optional<std::string> read_message() {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string message;
   while (const std::optional<std::string> line = next_line()) {
     if (line->empty()) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <random>
 
+#include "cli/core/arguments.h"
 #include "cli/core/failure.h"
 #include "cli/core/model.h"
 #include "cli/core/text.h"
@@ -56,6 +57,10 @@ Value make_up(const ferrule_port& port, const std::vector<int64_t>& shape,
 }
 
 }  // namespace
+
+Option seed_option(int64_t& seed) {
+  return {"--seed", "N", "Seeds the made-up inputs (default: 0)", set_integer(seed, 0, INT64_MAX)};
+}
 
 void make_up_missing_inputs(Inputs& inputs, const std::vector<ShapeRequest>& requests,
                             uint64_t seed) {
