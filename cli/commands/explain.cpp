@@ -1,6 +1,7 @@
 // ferrule explain: where each node of a model runs, and why.
 
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.h"
 #include "cli/core/arguments.h"

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.h"
 #include "cli/core/console.h"

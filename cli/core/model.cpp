@@ -1,8 +1,9 @@
 #include "cli/core/model.h"
 
+#include <fmt/core.h>
+
 #include "cli/core/arguments.h"
 #include "cli/core/console.h"
-#include "cli/core/failure.h"
 #include "cli/core/files.h"
 #include "cli/core/hub.h"
 #include "cli/core/text.h"

@@ -15,7 +15,7 @@ struct ModelArguments {
   std::vector<std::string> outputs;
 };
 
-/// Call it ahead of any other positional argument.
+/// MODEL becomes the first positional argument.
 void add_model_options(Command& command, ModelArguments& arguments);
 
 /// The model that an argument names: a path, "-", or "hf:OWNER/REPO[/FILE]".

@@ -1,12 +1,13 @@
 #include "cli/generation/answer.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "cli/core/console.h"
-#include "cli/core/failure.h"
 #include "cli/core/stopwatch.h"
 #include "cli/core/unicode.h"
 

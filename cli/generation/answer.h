@@ -15,7 +15,7 @@ struct Answer {
   double step_seconds = 0;  ///< Of all but the first, which only chooses from the prompt's logits.
   bool was_interrupted = false;
 
-  /// "12 prompt tokens at 850.0/s, 40 generated at 61.2/s"
+  /// "12 prompt tokens at 850.0 tokens/s, 40 generated at 61.2 tokens/s"
   std::string describe() const;
   Json to_json() const;
 };

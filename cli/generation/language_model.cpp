@@ -1,8 +1,9 @@
 #include "cli/generation/language_model.h"
 
+#include <fmt/core.h>
+
 #include "cli/core/arguments.h"
 #include "cli/core/console.h"
-#include "cli/core/failure.h"
 #include "cli/core/hub.h"
 
 namespace ferrule::cli {

@@ -7,7 +7,6 @@
 
 #include "cli/core/console.h"
 #include "cli/core/failure.h"
-#include "cli/core/text.h"
 #include "cli/formats/elements.h"
 #include "cli/formats/json_values.h"
 
