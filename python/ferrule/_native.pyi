@@ -129,7 +129,6 @@ class Tokenizer:
     ) -> tuple[list[int], list[int]]:
         """The ids and the type ids."""
     def decode(self, ids: list[int], keep_special_tokens: bool, /) -> str: ...
-    def has_chat_template(self) -> bool: ...
     def render_chat(
         self, messages: str, tools: str, variables: str, template: str, add_prompt: bool, /
     ) -> str:

@@ -23,19 +23,11 @@ nb::tuple diagnose(const Tool& tool) {
       model.empty() ? nb::none() : nb::object(nb::bytes(model.data(), model.size())), inputs);
 }
 
-NamedValues by_name(const nb::dict& values) {
-  NamedValues named;
-  for (const auto [name, value] : values) {
-    named.add(Utf8(name).c_str(), nb::cast<const Value&>(value));
-  }
-  return named;
-}
-
 nb::tuple verify(const Environment& environment, const Source& source,
                  const SessionOptions& options, const nb::dict& feed, const nb::dict& expect,
                  double rtol, double atol) {
-  const NamedValues inputs = by_name(feed);
-  const Expectation expected{by_name(expect), rtol, atol};
+  const NamedValues inputs = named_values(feed);
+  const Expectation expected{named_values(expect), rtol, atol};
   return diagnose(
       [&] { return Diagnosis::of_model(environment, source, options, inputs, expected); });
 }

@@ -61,7 +61,6 @@ void bind_text(nb::module_& module) {
       .def("encode", &encode, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("decode", [](const Tokenizer& self, const Ids& ids,
                         bool keep_special_tokens) { return self.decode(ids, keep_special_tokens); })
-      .def("has_chat_template", &Tokenizer::has_chat_template)
       .def("render_chat", &render_chat);
 
   nb::class_<TokenStream>(module, "TokenStream")

@@ -183,6 +183,14 @@ Value wrap_if_plain(nb::handle object) {
   return wrap(array, type);
 }
 
+NamedValues named_values(const nb::dict& values) {
+  NamedValues named;
+  for (const auto [name, value] : values) {
+    named.add(Utf8(name).c_str(), nb::cast<const Value&>(value));
+  }
+  return named;
+}
+
 nb::object to_python(Value value) {
   switch (value.kind()) {
     case FERRULE_VALUE_TENSOR:

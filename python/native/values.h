@@ -12,6 +12,9 @@ namespace ferrule::python {
 /// laid out as Ferrule reads it. Otherwise a value with no handle.
 Value wrap_if_plain(nb::handle object);
 
+/// Refers to the `Value`s of a dict by name.
+NamedValues named_values(const nb::dict& values);
+
 /// An array, a list, a dict or None. Arrays of numbers take over the value's memory.
 nb::object to_python(Value value);
 
