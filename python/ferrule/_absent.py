@@ -33,7 +33,7 @@ def create_and_register_allocator_v2(
 def preload_dlls(
     cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None
 ) -> None:
-    """Ferrule needs no vendor's libraries."""
+    """A provider loads its vendor's libraries itself."""
 
 
 def has_collective_ops() -> bool:

@@ -9,7 +9,6 @@ from ferrule import _loading, _native, errors
 from ferrule._inputs import to_native
 from ferrule._options import SessionOptions
 from ferrule._providers import Providers, choose_providers, forgive
-from ferrule._session import _locate
 
 
 class Diagnosis(dict[str, Any]):
@@ -53,7 +52,7 @@ def verify(
         raise ValueError("expect is empty: give it at least one output, or leave it out")
     with errors.translated():
         environment, native_options = _settings(options, providers, disabled_optimizers)
-        source = _loading.native_source(_locate(model), options)
+        source = _loading.native_source(_loading.locate(model), options)
         feed, expected = _values(inputs), _values(expect or {})
         return Diagnosis(
             *_native.verify(environment, source, native_options, feed, expected, rtol, atol)

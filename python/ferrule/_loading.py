@@ -33,6 +33,20 @@ _FIXED_ENTRIES = {
 }
 
 
+def locate(model: object) -> str | bytes:
+    """A path as a string, or the bytes of a file."""
+    if isinstance(model, str) and model.startswith("hf:"):
+        from ferrule import hub
+
+        return str(hub.resolve(model))
+    if isinstance(model, str | os.PathLike):
+        return os.fsdecode(model)
+    if isinstance(model, bytes):
+        return model
+    hint = "; call its SerializeToString()" if hasattr(model, "SerializeToString") else ""
+    raise TypeError(f"a model is a path or bytes, not a {type(model).__name__}{hint}")
+
+
 def load(
     model: str | bytes, options: SessionOptions, providers: Chosen, disabled: Iterable[str]
 ) -> _native.Session:

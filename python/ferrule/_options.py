@@ -212,10 +212,10 @@ class SessionOptions(_Options):
         return bool(self._providers)
 
     def set_provider_selection_policy(self, policy: OrtExecutionProviderDevicePolicy, /) -> None:
-        """Every policy selects the CPU, which is the only device."""
+        """Every policy selects the CPU, the only device that `get_ep_devices` lists."""
 
     def set_provider_selection_policy_delegate(self, delegate: Callable[..., Any], /) -> None:
-        """The delegate is not asked: the CPU is the only device."""
+        """The delegate is not asked: `get_ep_devices` lists only the CPU."""
 
     def set_load_cancellation_flag(self, cancel: bool, /) -> None:
         """While set, a load with these options ends in `ModelLoadCanceled`."""

@@ -56,7 +56,7 @@ class InferenceSession:
     ) -> None:
         if not isinstance(sess_options, SessionOptions | None):
             raise TypeError(f"sess_options must be a SessionOptions, not {sess_options!r}")
-        model = _locate(path_or_bytes)
+        model = _loading.locate(path_or_bytes)
         self._model_path = model if isinstance(model, str) else None
         self._model_bytes = model if isinstance(model, bytes) else None
         self._enable_fallback = bool(int(kwargs.get("enable_fallback", True)))
@@ -249,17 +249,3 @@ class InferenceSession:
     ) -> None:
         if results and error_on_invalid:
             raise RuntimeError("no provider of Ferrule takes tuning results")
-
-
-def _locate(model: object) -> str | bytes:
-    """A path as a string, or the bytes of a file."""
-    if isinstance(model, str) and model.startswith("hf:"):
-        from ferrule import hub
-
-        return str(hub.resolve(model))
-    if isinstance(model, str | os.PathLike):
-        return os.fsdecode(model)
-    if isinstance(model, bytes):
-        return model
-    hint = "; call its SerializeToString()" if hasattr(model, "SerializeToString") else ""
-    raise TypeError(f"a model is a path or bytes, not a {type(model).__name__}{hint}")

@@ -48,6 +48,10 @@ class NotImplemented(Exception):
     """A valid model or option that Ferrule does not implement."""
 
 
+class EPFail(Exception):
+    """A provider crashed, or its device was lost."""
+
+
 class ModelLoadCanceled(Exception):
     """The options' load cancellation flag was set, or their `load_timeout` passed."""
 
@@ -68,10 +72,6 @@ class RuntimeException(Exception):
 
 
 class ModelLoaded(Exception):
-    pass
-
-
-class EPFail(Exception):
     pass
 
 
