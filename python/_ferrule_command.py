@@ -16,6 +16,7 @@ def main() -> None:
             # Python ignores these signals, and a new program would inherit that.
             for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(ignored, signal.SIG_DFL)
-            environment = {**os.environ, "FERRULE_PYTHON": sys.executable}
+            python = os.environ.get("FERRULE_PYTHON") or sys.executable
+            environment = {**os.environ, "FERRULE_PYTHON": python}
             os.execve(command, ["ferrule", *sys.argv[1:]], environment)
     sys.exit("ferrule: the package holds no bin/ferrule. Install it again.")
