@@ -19,4 +19,6 @@ class Tensor:
         return self._array
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self._array, dtype=dtype, copy=copy)
+        if copy is None:  # NumPy 1 has no such value for it.
+            return np.asarray(self._array, dtype)
+        return np.array(self._array, dtype, copy=copy)
