@@ -56,7 +56,9 @@ def save_other_models(folder):
     pool = [make_node("GlobalAveragePool", ["x"], ["p"]), make_node("Flatten", ["p"], ["y"])]
     onnx.save(make_model(pool, {"x": np.zeros((1, 3, 224, 224), "f")}), folder / "resnet50.onnx")
     ids = dict.fromkeys(("input_ids", "attention_mask"), np.ones((2, 4), np.int64))
-    onnx.save(make_model([make_node("Mul", [*ids], ["y"])], ids, symbolic=True), folder / "bert.onnx")
+    onnx.save(
+        make_model([make_node("Mul", [*ids], ["y"])], ids, symbolic=True), folder / "bert.onnx"
+    )
     np.save(folder / "ids.npy", ids["input_ids"])
     np.save(folder / "mask.npy", ids["attention_mask"])
     for name in ("my-model", "SmolLM2-135M-Instruct"):
@@ -66,7 +68,11 @@ def save_other_models(folder):
 
 
 def fill_hub_cache(folder):
-    for name in ("Xenova/all-MiniLM-L6-v2", "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"):
+    for name in (
+        "Xenova/all-MiniLM-L6-v2",
+        "openai-community/gpt2",
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+    ):
         repository, commit = folder / "hub" / f"models--{name.replace('/', '--')}", "a" * 40
         snapshot = shutil.copytree(folder / "my-model", repository / "snapshots" / commit)
         shutil.copy(folder / "bert.onnx", snapshot / "model.onnx")
@@ -100,7 +106,9 @@ def script_for(language, code, home):
         return "python example.py"
     if language == "c":
         (home / "example.c").write_text(C_PROGRAM % code)
-        return "cc example.c -IPREFIX/include -LPREFIX/lib -lferrule -Wl,-rpath,PREFIX/lib && ./a.out"
+        return (
+            "cc example.c -IPREFIX/include -LPREFIX/lib -lferrule -Wl,-rpath,PREFIX/lib && ./a.out"
+        )
     lines = {"sh": code.splitlines(), "console": re.findall(r"^\$ (.*)", code, re.M)}[language]
     return "\n".join(line for line in lines if not line.startswith(NOT_RUN))
 
@@ -116,7 +124,9 @@ def test_the_examples_run(home, page):
         "HF_HUB_OFFLINE": "1",
     }
     for language, code in examples_in(page):
-        script = re.sub(r"(?<!_)PREFIX(?!_)", str(home / "prefix"), script_for(language, code, home))
+        script = re.sub(
+            r"(?<!_)PREFIX(?!_)", str(home / "prefix"), script_for(language, code, home)
+        )
         result = subprocess.run(
             ["bash", "-e", "-o", "pipefail", "-c", script],
             cwd=home,

@@ -42,7 +42,7 @@ def _printing_statements(headers: str) -> Iterator[str]:
             yield f'printf("struct {name} at %zu: {member}\\n", offsetof({name}, {field}));'
     for name in re.findall(r"^\s*(?:enum \{ )?(FERRULE_\w+) =", code, re.M):
         yield f'printf("{name} = %d\\n", (int){name});'
-    for name, value in re.findall(r"^#define (FERRULE_\w+) (\w\S*)$", code, re.M):
+    for name, value in re.findall(r"^#define (FERRULE_\w+) ([\w.-]+)$", code, re.M):
         yield f'puts("{name} = {value}");'
     for declaration in re.findall(r"^typedef \w+ \(\*.*?;", code, re.M | re.S):
         yield f'puts("{" ".join(declaration.split())}");'
@@ -57,7 +57,9 @@ def c_interface(build: Path, include: Path = ROOT / "include") -> set[str]:
         command = ["gcc", f"-I{include}", "facts.c", "-o", "facts", "-aux-info", "functions"]
         subprocess.run(command, cwd=folder, check=True)
         facts = subprocess.check_output(["./facts"], cwd=folder, text=True).splitlines()
-        functions = re.findall(r"extern (.*\bferrule_\w+ \(.*);", Path(folder, "functions").read_text())
+        functions = re.findall(
+            r"extern (.*\bferrule_\w+ \(.*);", Path(folder, "functions").read_text()
+        )
     listing = subprocess.check_output(["nm", "-D", "--defined-only", build / "lib/libferrule.so"])
     exported = [f"exports {name}" for name in re.findall(r" T (\w+)", listing.decode())]
     return {*facts, *functions, *exported}
@@ -79,7 +81,7 @@ def _ways_to_call(name: str, function: Callable[..., object]) -> Iterator[str]:
 
 
 def _describe(name: str, thing: object) -> Iterator[str]:
-    if inspect.isfunction(thing):
+    if inspect.isfunction(thing) or inspect.ismethod(thing):
         yield from _ways_to_call(name, thing)
     elif isinstance(thing, enum.Enum):
         yield f"{name} = {thing.value}"
@@ -91,7 +93,9 @@ def _describe(name: str, thing: object) -> Iterator[str]:
                 for member in {*vars(base), *inspect.get_annotations(base)}:
                     if not member.startswith("_") or member in SPECIAL_METHODS:
                         found = getattr(thing, member, None)
-                        yield from _describe(f"{name}.{member}", None if inspect.isclass(found) else found)
+                        yield from _describe(
+                            f"{name}.{member}", None if inspect.isclass(found) else found
+                        )
 
 
 def python_interface(build: Path) -> set[str]:
@@ -99,12 +103,7 @@ def python_interface(build: Path) -> set[str]:
     lines: set[str] = set()
     for suffix in MODULES:
         module = importlib.import_module(f"ferrule{suffix}")
-        own = [
-            name
-            for name, thing in vars(module).items()
-            if not name.startswith("_") and getattr(thing, "__module__", "") == module.__name__
-        ]
-        for name in getattr(module, "__all__", own):
+        for name in module.__all__:
             lines.update(_describe(f"{module.__name__}.{name}", getattr(module, name)))
     return lines
 
@@ -116,7 +115,9 @@ def command_interface(build: Path) -> set[str]:
     lines = set()
     for command in re.findall(r"^  ([a-z]+)  +[A-Z]", help_of(), re.M):
         for flags, value in re.findall(r"^  (-\S+)( [^\s]+)?", help_of(command), re.M):
-            lines |= {f"ferrule {command} {flag}{' VALUE' * bool(value)}" for flag in flags.split(",")}
+            lines |= {
+                f"ferrule {command} {flag}{' VALUE' * bool(value)}" for flag in flags.split(",")
+            }
     return lines
 
 

@@ -14,8 +14,8 @@ chmod 755 "$root"
 # shellcheck disable=SC2016
 mirror=$(apt-get indextargets --format '$(REPO_URI)' | grep -v security | sed -n 1p)
 debootstrap --variant=minbase --include=git,make,ca-certificates "${1:-bookworm}" "$root" "$mirror"
-for file in /etc/hosts /etc/resolv.conf /etc/pip.conf /etc/ssl/certs/ca-certificates.crt \
-  /usr/local/share/ca-certificates; do
+for file in /etc/hosts /etc/resolv.conf /etc/pip.conf /etc/apt/apt.conf.d \
+  /etc/ssl/certs/ca-certificates.crt /usr/local/share/ca-certificates; do
   [[ ! -e $file ]] || cp --recursive --dereference --parents "$file" "$root"
 done
 

@@ -145,7 +145,8 @@ Command transcribe_command() {
                    number("temperature_step")},
                   {"--no-speech-threshold", "P", "Lower drops more; 1 drops nothing (default: 0.6)",
                    number("no_speech_threshold")},
-                  {"-s,--seed", "N", "For temperatures above 0 (default: 0)", number("random_seed")}},
+                  {"-s,--seed", "N", "For temperatures above 0 (default: 0)",
+                   number("random_seed")}},
       .execute = [arguments](const CommonOptions& common) {
         return transcribe(*arguments, common);
       }};

@@ -145,12 +145,12 @@ FERRULE_API void ferrule_env_set_log_callback(ferrule_env* env, ferrule_log_call
  * that holds something is passed as that thing. */
 typedef struct ferrule_value ferrule_value;
 
-typedef enum ferrule_value_kind {
+typedef enum ferrule_kind {
   FERRULE_VALUE_NONE = 0,
   FERRULE_VALUE_TENSOR = 1,
   FERRULE_VALUE_SEQUENCE = 2,
   FERRULE_VALUE_MAP = 3
-} ferrule_value_kind;
+} ferrule_kind;
 
 /** Numbered as in ONNX. In memory, an element of under eight bits has a byte to itself: its bits
  * are the low ones and the others are zero. A string element is a ferrule_string. */
@@ -228,7 +228,7 @@ FERRULE_API ferrule_status* ferrule_map_create(const ferrule_value* keys,
 FERRULE_API ferrule_status* ferrule_none_create(ferrule_value** none);
 
 FERRULE_API void ferrule_value_release(ferrule_value* value);
-FERRULE_API ferrule_value_kind ferrule_value_get_kind(const ferrule_value* value);
+FERRULE_API ferrule_kind ferrule_value_kind(const ferrule_value* value);
 
 /** The items of a sequence; 2 for a map, whose items are its keys and its values; else 0. */
 FERRULE_API size_t ferrule_value_item_count(const ferrule_value* value);
@@ -385,8 +385,8 @@ FERRULE_API void ferrule_session_release(ferrule_session* session);
 /** An input or output as the model declares it. Fields are only ever added at the end. */
 typedef struct ferrule_port {
   const char* name;
-  const char* type;        /**< As ONNX spells it: "tensor(float)", "seq(tensor(int64))" */
-  ferrule_value_kind kind; /**< For an optional, the kind of what it may hold. */
+  const char* type;  /**< As ONNX spells it: "tensor(float)", "seq(tensor(int64))" */
+  ferrule_kind kind; /**< For an optional, the kind of what it may hold. */
   ferrule_element_type element_type;  /**< Of the tensor, a sequence's tensors or a map's values. */
   int64_t rank;                       /**< -1 if unknown. */
   const int64_t* shape;               /**< -1 where a size is not fixed. */

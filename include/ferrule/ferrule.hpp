@@ -253,7 +253,7 @@ class Value : public client::Handle<ferrule_value, ferrule_value_release> {
 
   static Value none() { return make(ferrule_none_create); }
 
-  ferrule_value_kind kind() const { return ferrule_value_get_kind(get()); }
+  ferrule_kind kind() const { return ferrule_value_kind(get()); }
   bool is_tensor() const { return kind() == FERRULE_VALUE_TENSOR; }
 
   /// The items of a sequence, or the keys and the values of a map.

@@ -1,72 +1,64 @@
 #include "media/audio/audio_file.h"
 
 #include <fmt/core.h>
-#include <sndfile.h>
-#include <unistd.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "ferrule/ferrule.hpp"
 #include "media/audio/containers.h"
 
 namespace ferrule::media {
 
-AudioFile::AudioFile(const std::string& path) : source_(path), file_(nullptr, sf_close) {
-  SF_INFO info{};
-  // It closes the descriptor that it is given if it fails, whatever it is told.
-  file_.reset(sf_open_fd(dup(source_.descriptor()), SFM_READ, &info, SF_TRUE));
-  if (file_ == nullptr) {
-    throw Error(FERRULE_INVALID_FILE, why_unreadable(source_, path, sf_strerror(nullptr)));
+AudioFile::AudioFile(const std::string& path) : path_(path), source_(path) {
+  std::string complaint;
+  codec_ = open_with_sndfile(source_, complaint);
+  if (codec_ == nullptr && may_be_mp3(source_)) {
+    codec_ = open_mp3(source_);
   }
-  format_ = info.format & SF_FORMAT_TYPEMASK;
-  rate_ = info.samplerate;
-  channels_ = info.channels;
-  const bool is_guess = format_ == SF_FORMAT_MPEG ? !has_mp3_frame_count(source_)
-                                                  : !source_.size() && !declared_wav_size(source_);
-  if (!is_guess && info.frames != SF_COUNT_MAX) {
-    declared_frames_ = info.frames;
+  if (codec_ == nullptr) {
+    throw Error(FERRULE_INVALID_FILE, why_unreadable(source_, path, complaint));
   }
-  resampler_.emplace(rate_, channels_);
-  constexpr int kMostFloats = 1 << 18;
-  frames_.resize(size_t{1} * std::min(rate_, kMostFloats / channels_) * channels_);
-}
-
-std::optional<double> AudioFile::seconds() const {
-  return declared_frames_ ? std::optional(static_cast<double>(*declared_frames_) / rate_)
-                          : std::nullopt;
+  seconds_ = codec_->seconds();
 }
 
 std::span<const float> AudioFile::read() {
   std::span<const float> samples;
   while (samples.empty() && !has_ended_) {
-    const sf_count_t count =
-        sf_readf_float(file_.get(), frames_.data(), std::ssize(frames_) / channels_);
-    frames_read_ += count;
-    if (count == 0) {
+    const bool has_waited = !waiting_.frames.empty();
+    const Codec::Piece piece = has_waited ? std::exchange(waiting_, {}) : codec_->read();
+    if (piece.frames.empty()) {
       note_end();
+    } else if (has_waited || !resampler_) {
+      resampler_.emplace(piece.rate, piece.channels);
+    } else if (!resampler_->takes(piece.rate, piece.channels)) {
+      waiting_ = piece;
     }
-    samples = resampler_->convert(std::span(frames_).first(count * channels_));
+    const std::span<const float> frames = piece.frames.subspan(waiting_.frames.size());
+    seconds_read_ +=
+        frames.empty() ? 0 : static_cast<double>(frames.size()) / piece.channels / piece.rate;
+    samples = resampler_ ? resampler_->convert(frames) : samples;
   }
   return samples;
 }
 
 void AudioFile::note_end() {
+  constexpr int64_t kLongestHeadings = 4096;
   has_ended_ = true;
-  // Some writers count the byte that pads the last chunk, or the heading, and do not write it.
-  constexpr int64_t kForgivenBytes = 8;
-  const std::optional<int64_t> wav_size = declared_wav_size(source_);
-  const bool is_cut_off =
-      frames_read_ < declared_frames_.value_or(0) ||
-      (wav_size && source_.size() && *source_.size() + kForgivenBytes < *wav_size) ||
-      (format_ == SF_FORMAT_OGG && !has_last_ogg_page(source_));
-  if (frames_read_ == 0) {
+  if (seconds_read_ > 0) {
+    if (!codec_->was_whole()) {
+      damage_ =
+          fmt::format("it is cut off or damaged: {:.1f} s of it could be read", seconds_read_);
+    }
+    return;
+  }
+  if (source_.size() > kLongestHeadings) {
     throw Error(FERRULE_INVALID_FILE,
-                is_cut_off ? "it is cut off before its first sample" : "it is empty of samples");
+                "it claims to have no samples, as when a recorder is stopped before it can finish "
+                "the file. This may recover it: " +
+                    conversion_command(path_));
   }
-  if (is_cut_off || sf_error(file_.get()) != SF_ERR_NO_ERROR) {
-    damage_ = fmt::format("it is cut off or damaged after {:.1f} s",
-                          static_cast<double>(frames_read_) / rate_);
-  }
+  throw Error(FERRULE_INVALID_FILE, codec_->was_whole() ? "it is empty of samples"
+                                                        : "it is cut off before its first sample");
 }
 
 }  // namespace ferrule::media

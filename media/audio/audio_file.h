@@ -1,16 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "media/audio/byte_source.h"
+#include "media/audio/codec.h"
 #include "media/audio/resampler.h"
-
-struct sf_private_tag;
 
 namespace ferrule::media {
 
@@ -22,9 +19,9 @@ class AudioFile {
   explicit AudioFile(const std::string& path);
 
   /// How long it says that it is, if it does.
-  std::optional<double> seconds() const;
+  std::optional<double> seconds() const { return seconds_; }
 
-  /// About a second's worth, which is valid until the next call. Empty at the end.
+  /// Up to a second's worth, which is valid until the next call. Empty at the end.
   std::span<const float> read();
 
   /// After the end: how the file is cut off or damaged, or empty if it was whole.
@@ -33,15 +30,13 @@ class AudioFile {
  private:
   void note_end();
 
+  std::string path_;
   ByteSource source_;
-  std::unique_ptr<sf_private_tag, int (*)(sf_private_tag*)> file_;
-  int format_ = 0;
-  int rate_ = 0;
-  int channels_ = 0;
-  std::optional<int64_t> declared_frames_;
-  int64_t frames_read_ = 0;
+  std::unique_ptr<Codec> codec_;
+  std::optional<double> seconds_;
+  double seconds_read_ = 0;
+  Codec::Piece waiting_;  // For the resampler of the last piece to give up what it holds.
   std::optional<Resampler> resampler_;
-  std::vector<float> frames_;
   bool has_ended_ = false;
   std::string damage_;
 };

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "ferrule/ferrule.hpp"
+#include "media/fields.h"
 
 namespace ferrule::media {
 namespace {
@@ -26,11 +27,19 @@ std::string look_into_pipe(int descriptor) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
     return {};
   }
-  std::string bytes(16, '\0');
+  std::string bytes(32, '\0');
   const ssize_t count = tee(descriptor, ends[1], bytes.size(), 0);
   bytes.resize(count > 0 && read(ends[0], bytes.data(), count) == count ? count : 0);
   std::ranges::for_each(ends, close);
   return bytes;
+}
+
+/// Whether its samples are not compressed: integers, floats, A-law, mu-law, or the extensible form.
+bool is_plain_wav(std::string_view start) {
+  constexpr auto kCodecs = std::to_array<size_t>({1, 3, 6, 7, 0xFFFE});
+  const Fields fields{start, false};
+  return start.starts_with("RIFF") && fields.slice(8, 8) == "WAVEfmt " &&
+         std::ranges::count(kCodecs, fields.number(20, 2)) > 0;
 }
 
 }  // namespace
@@ -49,7 +58,7 @@ ByteSource::ByteSource(const std::string& path) : file_(nullptr, std::fclose) {
   } else if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode)) {
     throw Error(FERRULE_INVALID_ARGUMENT,
                 S_ISDIR(status.st_mode) ? "it is a folder" : "it is a device, and no recording");
-  } else if (start_of_pipe_ = look_into_pipe(descriptor()); !start_of_pipe_.starts_with("RIFF")) {
+  } else if (start_of_pipe_ = look_into_pipe(descriptor()); !is_plain_wav(start_of_pipe_)) {
     copy_to_temporary_file();
   }
 }

@@ -8,8 +8,8 @@
 
 namespace ferrule::media {
 
-/// An open recording, in a state in which libsndfile can read it. Only WAV can be read from a pipe,
-/// so anything else that comes through one is first copied to a temporary file.
+/// An open recording, in a state in which a codec can read it. Only plain WAV can be read from a
+/// pipe, so anything else that comes through one is first copied to a temporary file.
 class ByteSource {
  public:
   /// "-" is standard input. Throws `Error`.

@@ -37,26 +37,86 @@ constexpr std::array kContainers = {
     Container{"an MP3 file", 0, "ID3", true},
 };
 
-std::string quoted_for_shell(std::string_view path) {
+const Container* find_container(const ByteSource& source) {
+  return std::ranges::find_if(kContainers, [&](const Container& one) {
+    return source.peek(static_cast<int64_t>(one.offset), one.signature.size()) == one.signature;
+  });
+}
+
+std::optional<int64_t> declared_wav_size(const ByteSource& source) {
+  constexpr int64_t kHeading = 8;
+  const std::string start = source.peek(0, 28);
+  const Fields fields{start, false};
+  if (start.starts_with("RF64")) {  // Its size has 64 bits, in the first chunk.
+    const auto size = static_cast<int64_t>(fields.number(20, 8));
+    return size > kHeading ? std::optional(size) : std::nullopt;
+  }
+  // Writers that cannot go back leave a number at or near 2 or 4 GiB.
+  constexpr int64_t kHalfOfRange = int64_t{1} << 31;
+  constexpr int64_t kSlack = 1 << 16;
+  const auto size = static_cast<int64_t>(fields.number(4, 4));
+  const bool is_stand_in = size > kSlack && (size + kSlack) % kHalfOfRange < 2 * kSlack;
+  return start.starts_with("RIFF") && !is_stand_in ? std::optional(size + kHeading) : std::nullopt;
+}
+
+/// A part ends with a page that ends a stream, and the next has a page that begins one.
+void walk_ogg_pages(const ByteSource& source, int64_t size, FileLayout& layout) {
+  constexpr size_t kFlags = 5;
+  constexpr size_t kBegins = 2;
+  constexpr size_t kEnds = 4;
+  constexpr size_t kHeading = 27;  // It ends with the number of pieces, whose sizes follow.
+  int64_t position = 0;
+  size_t flags = 0;
+  for (std::string start; (start = source.peek(position, kHeading + 255)).starts_with("OggS");) {
+    const Fields page{start};
+    if ((page.number(kFlags, 1) & kBegins) != 0 && position > 0 && (flags & kBegins) == 0) {
+      layout.starts.push_back(position);
+    }
+    flags = page.number(kFlags, 1);
+    position += kHeading;
+    for (size_t piece = 0; piece < page.number(kHeading - 1, 1); ++piece) {
+      position += 1 + static_cast<int64_t>(page.number(kHeading + piece, 1));
+    }
+  }
+  layout.is_whole = (flags & kEnds) != 0 && position <= size;
+}
+
+}  // namespace
+
+FileLayout read_layout(const ByteSource& source) {
+  // Some writers count the byte that pads the last chunk, or the heading, and do not write it.
+  constexpr int64_t kForgivenBytes = 8;
+  FileLayout layout{.wav_size = declared_wav_size(source)};
+  if (const std::optional<int64_t> size = source.size()) {
+    layout.is_whole = *size + kForgivenBytes >= layout.wav_size.value_or(0);
+    if (source.peek(0, 4) == "OggS") {
+      walk_ogg_pages(source, *size, layout);
+    }
+  }
+  return layout;
+}
+
+bool may_be_mp3(const ByteSource& source) {
+  const Container* known = find_container(source);
+  return source.size() && (known == kContainers.end() || known->signature == "ID3");
+}
+
+std::string conversion_command(const std::string& path) {
   std::string quoted = "'";
   for (const char letter : path) {
     quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
   }
-  return quoted + "'";
+  return fmt::format("ffmpeg -i {} -vn -ar 16000 -ac 1 speech.wav",
+                     path == "-" ? "FILE" : quoted + "'");
 }
-
-}  // namespace
 
 std::string why_unreadable(const ByteSource& source, const std::string& path,
                            const std::string& complaint) {
   if (source.size() == 0) {
     return "it is empty";
   }
-  const std::string advice = fmt::format("ffmpeg -i {} -vn -ar 16000 -ac 1 speech.wav",
-                                         path == "-" ? "FILE" : quoted_for_shell(path));
-  const auto* known = std::ranges::find_if(kContainers, [&](const Container& one) {
-    return source.peek(static_cast<int64_t>(one.offset), one.signature.size()) == one.signature;
-  });
+  const std::string advice = conversion_command(path);
+  const Container* known = find_container(source);
   if (known == kContainers.end()) {
     return fmt::format("it is not audio, or not WAV, FLAC, MP3 or Ogg. For another format, run: {}",
                        advice);
@@ -70,20 +130,6 @@ std::string why_unreadable(const ByteSource& source, const std::string& path,
                      known->name, advice);
 }
 
-std::optional<int64_t> declared_wav_size(const ByteSource& source) {
-  constexpr int64_t kHeading = 8;
-  // Writers that cannot go back leave a number just under 2 or 4 GiB, or at it.
-  constexpr int64_t kHalfOfRange = int64_t{1} << 31;
-  constexpr int64_t kSlack = 1 << 16;
-  const std::string heading = source.peek(0, kHeading);
-  if (heading.size() < kHeading || !heading.starts_with("RIFF")) {
-    return std::nullopt;
-  }
-  const auto size = static_cast<int64_t>(Fields{heading, false}.number(4, 4));
-  const bool is_stand_in = size > kSlack && (size + kSlack) % kHalfOfRange < 2 * kSlack;
-  return is_stand_in ? std::nullopt : std::optional(size + kHeading);
-}
-
 bool has_mp3_frame_count(const ByteSource& source) {
   constexpr int64_t kTagHeading = 10;
   int64_t first_frame = 0;
@@ -95,26 +141,6 @@ bool has_mp3_frame_count(const ByteSource& source) {
   }
   const std::string frame = source.peek(first_frame, 64);
   return frame.find("Xing") != frame.npos || frame.find("Info") != frame.npos;
-}
-
-bool has_last_ogg_page(const ByteSource& source) {
-  constexpr size_t kLongestPage = 65307;
-  constexpr size_t kFlags = 5;
-  constexpr size_t kHeading = 27;  // It ends with the number of pieces, whose sizes follow.
-  constexpr size_t kEndsStream = 4;
-  const int64_t size = source.size().value_or(0);
-  const std::string tail = source.peek(std::max<int64_t>(size - kLongestPage, 0), kLongestPage);
-  const size_t start = tail.rfind("OggS");
-  if (start == tail.npos) {
-    return false;
-  }
-  const Fields page{std::string_view(tail).substr(start), false};
-  const size_t pieces = page.number(kHeading - 1, 1);
-  size_t length = kHeading + pieces;
-  for (size_t piece = 0; piece < pieces; ++piece) {
-    length += page.number(kHeading + piece, 1);
-  }
-  return (page.number(kFlags, 1) & kEndsStream) != 0 && start + length <= tail.size();
 }
 
 }  // namespace ferrule::media

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <soxr.h>
 
-#include <numeric>
-
 #include "ferrule/speech.hpp"
 
 namespace ferrule::media {
@@ -34,11 +32,28 @@ Resampler::Resampler(double rate, size_t channels)
   }
 }
 
-std::span<const float> Resampler::convert(std::span<const float> frames) {
-  mixed_.clear();
-  for (; frames.size() >= channels_; frames = frames.subspan(channels_)) {
-    mixed_.push_back(std::accumulate(frames.begin(), frames.begin() + channels_, 0.0F) / channels_);
+/// The mean of the channels, or where they cancel out, as when one is wired backwards, the first.
+void Resampler::mix(std::span<const float> frames) {
+  constexpr double kLeastPowerKept = 0.02;
+  mixed_.resize(frames.size() / channels_);
+  double power_of_sum = 0;
+  double power = 0;
+  for (size_t index = 0; index < mixed_.size(); ++index) {
+    float sum = 0;
+    for (const float sample : frames.subspan(index * channels_, channels_)) {
+      sum += sample;
+      power += sample * sample;
+    }
+    power_of_sum += sum * sum;
+    mixed_[index] = sum / static_cast<float>(channels_);
   }
+  for (size_t index = 0; index < mixed_.size() && power_of_sum < kLeastPowerKept * power; ++index) {
+    mixed_[index] = frames[index * channels_];
+  }
+}
+
+std::span<const float> Resampler::convert(std::span<const float> frames) {
+  mix(frames);
   if (filter_ == nullptr) {
     return mixed_;
   }

@@ -15,11 +15,15 @@ class Resampler {
   /// Throws `Error` for a rate that no recording has.
   Resampler(double rate, size_t channels);
 
-  /// `frames` has its channels interleaved, and they are averaged. An empty piece is the last, and
+  bool takes(double rate, size_t channels) const { return rate == rate_ && channels == channels_; }
+
+  /// `frames` has its channels interleaved. An empty piece is the last, and
   /// gives what was held back. The result is valid until the next call.
   std::span<const float> convert(std::span<const float> frames);
 
  private:
+  void mix(std::span<const float> frames);
+
   double rate_;
   size_t channels_;
   std::unique_ptr<soxr, void (*)(soxr*)> filter_;  // Null if the rate is right already.

@@ -1,4 +1,4 @@
-// ferrule._audio: recordings as the samples that a transcriber takes. Failures are RuntimeErrors.
+// ferrule._audio: recordings as the samples that a transcriber takes.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>

@@ -53,6 +53,7 @@ from ferrule._environment import (
     set_global_thread_pool_sizes,
     set_seed,
 )
+from ferrule._explanation import Explanation
 from ferrule._options import RunOptions, SessionOptions
 from ferrule._providers import get_all_providers, get_available_providers
 from ferrule._report import get_build_info, get_prefix, get_version_string, print_debug_info
@@ -65,6 +66,7 @@ __all__ = [
     "Environment",
     "ExecutionMode",
     "ExecutionOrder",
+    "Explanation",
     "GraphOptimizationLevel",
     "IOBinding",
     "InferenceSession",

@@ -18,7 +18,7 @@ class Role(enum.IntEnum):
 
 
 class Kind(enum.IntEnum):
-    """Numbered as `ferrule_value_kind`."""
+    """Numbered as `ferrule_kind`."""
 
     NONE = 0
     TENSOR = 1

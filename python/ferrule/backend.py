@@ -126,3 +126,14 @@ prepare = Backend.prepare
 run = run_model = Backend.run_model
 run_node = Backend.run_node
 supports_device = Backend.supports_device
+
+__all__ = [
+    "Backend",
+    "BackendRep",
+    "is_compatible",
+    "prepare",
+    "run",
+    "run_model",
+    "run_node",
+    "supports_device",
+]

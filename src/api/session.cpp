@@ -51,7 +51,7 @@ ferrule_port ferrule_session::describe(const Port& port) {
   }
   return {.name = port.name.c_str(),
           .type = port.spelling.c_str(),
-          .kind = static_cast<ferrule_value_kind>(port.type.kind),
+          .kind = static_cast<ferrule_kind>(port.type.kind),
           .element_type = static_cast<ferrule_element_type>(port.type.element),
           .rank = port.dimensions ? std::ssize(shape) : -1,
           .shape = shape.data(),

@@ -68,9 +68,8 @@ ferrule_status* ferrule_transcriber_set(ferrule_transcriber* transcriber, const 
 ferrule_status* ferrule_transcriber_set_text(ferrule_transcriber* transcriber, const char* name,
                                              ferrule_string value) {
   return guarded([&] {
-    const std::span<const char> letters = required_array(value.data, value.size, "value");
     required(transcriber, "transcriber")
-        .transcriber.set(required_text(name, "name"), {letters.data(), letters.size()});
+        .transcriber.set(required_text(name, "name"), required_view(value, "value"));
   });
 }
 

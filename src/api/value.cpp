@@ -150,9 +150,8 @@ void ferrule_value_release(ferrule_value* value) {
   }
 }
 
-ferrule_value_kind ferrule_value_get_kind(const ferrule_value* value) {
-  return value != nullptr ? static_cast<ferrule_value_kind>(value->datum.kind())
-                          : FERRULE_VALUE_NONE;
+ferrule_kind ferrule_value_kind(const ferrule_value* value) {
+  return value != nullptr ? static_cast<ferrule_kind>(value->datum.kind()) : FERRULE_VALUE_NONE;
 }
 
 size_t ferrule_value_item_count(const ferrule_value* value) {

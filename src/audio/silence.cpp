@@ -14,6 +14,9 @@ constexpr double kNoiseSpread = 3;
 /// Speech fades in and out below any threshold.
 constexpr int64_t kMarginTicks = kTicksInSecond / 5;
 
+constexpr int64_t kLongestClick = 4;
+constexpr int64_t kShortestPause = 3 * kTicksInSecond;
+
 /// The most that the background may have, given the power of each tick.
 double background_of(std::vector<double> powers) {
   const auto quiet = powers.begin() + std::ssize(powers) / 10;
@@ -51,6 +54,30 @@ Silences::Silences(std::span<const float> samples) {
     is_silent_.push_back(powers[tick] < kInaudiblePower ||
                          (powers[tick] < background && treble_powers[tick] < treble_background));
   }
+  for (const TimeSpan sound : sounds(kTicksInSecond / 2)) {
+    if (sound.end - sound.begin <= kLongestClick) {
+      std::fill(is_silent_.begin() + sound.begin, is_silent_.begin() + sound.end, true);
+    }
+  }
+}
+
+std::vector<TimeSpan> Silences::sounds(int64_t gap) const {
+  std::vector<TimeSpan> found;
+  for (int64_t tick = 0; tick < std::ssize(is_silent_); ++tick) {
+    if (is_silent_[tick]) {
+      continue;
+    }
+    if (found.empty() || tick - found.back().end >= gap) {
+      found.push_back({tick, tick});
+    }
+    found.back().end = tick + 1;
+  }
+  return found;
+}
+
+std::optional<int64_t> Silences::first_pause() const {
+  const std::vector<TimeSpan> found = sounds(kShortestPause);
+  return found.size() > 1 ? std::optional(found[0].end + kMarginTicks) : std::nullopt;
 }
 
 bool Silences::cover(TimeSpan span) const {

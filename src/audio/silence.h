@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,7 +19,7 @@ struct TimeSpan {
 };
 
 /// Where some samples are silent: below -60 dBFS, or hardly above their own steady background, if
-/// that is below -30 dBFS. All that comes after them is silent too.
+/// that is below -30 dBFS. So is a lone click, and all that comes after them.
 class Silences {
  public:
   explicit Silences(std::span<const float> samples);
@@ -29,7 +30,13 @@ class Silences {
   /// a silence, nothing is left but its beginning.
   TimeSpan trim(TimeSpan span) const;
 
+  /// Where the first silence of several seconds begins, if there is sound before and after it.
+  std::optional<int64_t> first_pause() const;
+
  private:
+  /// The stretches of sound, in which there is no silence of `gap` ticks.
+  std::vector<TimeSpan> sounds(int64_t gap) const;
+
   bool is_silent(int64_t tick) const { return tick >= std::ssize(is_silent_) || is_silent_[tick]; }
 
   std::vector<bool> is_silent_;

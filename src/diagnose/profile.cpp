@@ -32,8 +32,9 @@ Profile::Step Profile::describe(const StepEvent& event) {
 
 void Profile::on_step(const StepEvent& event) {
   const std::lock_guard lock(mutex_);
-  const auto [entry, is_new] =
-      indices_.try_emplace({event.nodes.front(), std::string(event.kernel)}, steps_.size());
+  const Node* node = event.nodes.front();
+  const auto [entry, is_new] = indices_.try_emplace(
+      {node, node->op + node->origins.front().name, std::string(event.kernel)}, steps_.size());
   if (is_new) {
     steps_.push_back(describe(event));
   }

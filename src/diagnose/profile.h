@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/fork.h"
@@ -53,7 +54,8 @@ class Profile final : public StepObserver {
   mutable Mutex mutex_;
   int64_t origin_;
   std::vector<Step> steps_;
-  std::map<std::pair<const Node*, std::string>, size_t> indices_;  // By first node and kernel.
+  // By first node and kernel. A later session's node may have the address, so its name counts too.
+  std::map<std::tuple<const Node*, std::string, std::string>, size_t> indices_;
   std::vector<Event> events_;
   int64_t runs_ = 0;
   int64_t run_nanoseconds_ = 0;

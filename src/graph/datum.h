@@ -9,7 +9,7 @@
 
 namespace ferrule {
 
-/// Numbered as `ferrule_value_kind`.
+/// Numbered as `ferrule_kind`.
 enum class Kind : uint8_t { kNone, kTensor, kSequence, kMap };
 
 /// "a tensor", "a sequence" and so on.

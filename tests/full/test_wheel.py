@@ -120,7 +120,9 @@ print(session.run(None, {"x": [1, -2]})[0].tolist())
 print(ferrule.genai.Model("whisper").transcribe("a.flac").segments[0].text.strip())
 """
     inside = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", f"--root={tmp_path}"]
-    result, text = run(*inside, interpreter, "-c", code, cwd=tmp_path, PYTHONPATH="/packages").splitlines()
+    result, text = run(
+        *inside, interpreter, "-c", code, cwd=tmp_path, PYTHONPATH="/packages"
+    ).splitlines()
     assert json.loads(result) == [-1, 2]
     command = ["/packages/ferrule/bin/ferrule", "transcribe", "whisper", "a.flac"]
     assert run(*inside, *command, cwd=tmp_path).splitlines()[0] == text != ""
@@ -169,7 +171,14 @@ def test_without_the_extra_the_provider_names_the_missing_library(home):
 
 def test_the_extra_gives_the_package_and_the_command_a_working_provider(home, wheel, tmp_path):
     pip_install(tmp_path, f"{wheel}[openvino,webgpu]")
-    run("venv/bin/ferrule", "providers", "webgpu", "--provider-option", "allow_software=1", cwd=tmp_path)
+    run(
+        "venv/bin/ferrule",
+        "providers",
+        "webgpu",
+        "--provider-option",
+        "allow_software=1",
+        cwd=tmp_path,
+    )
     shutil.copy(home / "m.onnx", tmp_path)
     result, mapping = python(tmp_path, "-c", OFFLOAD).splitlines()
     assert json.loads(result) == [-1, 2]

@@ -68,6 +68,44 @@ def test_any_rate_depth_and_channels_give_the_same_samples(
     assert np.std(samples - babble(3)) < error
 
 
+def seconds_in(tmp_path, data):
+    (tmp_path / "file").write_bytes(data)
+    samples, damage = read(tmp_path / "file")
+    return len(samples) / 16000, bool(damage)
+
+
+@pytest.mark.parametrize("kind", ["mp3", "ogg"])
+def test_files_that_were_joined_are_read_through(tmp_path, kind):
+    parts = [encoded(babble(4, rate=rate), rate, kind) for rate in (44100, 44100, 22050)]
+    assert seconds_in(tmp_path, b"".join(parts)) == (pytest.approx(12, abs=0.3), False)
+
+
+@pytest.mark.parametrize("junk", [b"", bytes(999)], ids=["mid-frame", "zeros"])
+def test_an_mp3_without_its_first_frames_is_read_to_its_end(tmp_path, junk):
+    """Its bit rate falls, so a guess from the first frames comes out short."""
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 44100)
+    data = encoded(np.concatenate([noise, babble(9, rate=44100) / 99]), 44100, "mp3")
+    assert seconds_in(tmp_path, junk + data[999:]) == (pytest.approx(10, abs=0.2), False)
+
+
+def test_rf64_tells_whether_it_is_whole(tmp_path):
+    data = encoded(babble(4), 16000, "rf64", "PCM_16")
+    assert seconds_in(tmp_path, data) == (4, False)
+    assert seconds_in(tmp_path, data[:-32000]) == (3, True)
+
+
+def test_compressed_wav_on_a_pipe_ends_where_its_bytes_do(folder):
+    data = bytearray(encoded(babble(4), 16000, "wav", "MS_ADPCM"))
+    size = data.index(b"data") + 4
+    data[4:8] = data[size : size + 4] = b"\xff" * 4
+    assert b"00:00:04 of audio" in ferrule("transcribe", folder, "-", stdin=data).stderr
+
+
+def test_a_channel_that_is_wired_backwards_does_not_cancel_the_other(tmp_path):
+    soundfile.write("b.wav", np.outer(babble(2), [1, -1]), 16000, "FLOAT")
+    np.testing.assert_array_equal(read("b.wav")[0], babble(2))
+
+
 def test_json_has_the_text_the_language_and_the_words(folder):
     wanted = genai.Model(folder).transcribe(babble(7), word_timestamps=True, **OPTIONS)
     fields = ("start", "end", "text", "words")
@@ -131,7 +169,9 @@ def test_a_file_that_is_cut_off_is_transcribed_as_far_as_it_goes(folder, tmp_pat
     (tmp_path / "cut").write_bytes(data := data[: len(data) // 2])
     for source in ("cut", "-"):
         result = ferrule("transcribe", folder, source, *FLAGS, stdin=data, status=1)
-        assert result.stdout and re.search(rb"cut off or damaged after [12]\d\.\d s", result.stderr)
+        assert result.stdout and re.search(
+            rb"cut off or damaged: [12]\d\.\d s of it", result.stderr
+        )
     with pytest.raises(genai.DamagedRecording, match="cut off") as raised:
         genai.Model(folder).transcribe("cut", **OPTIONS)
     assert raised.value.transcript.segments[-1].end > 10
@@ -144,6 +184,8 @@ def test_a_file_that_is_cut_off_is_transcribed_as_far_as_it_goes(folder, tmp_pat
         (encoded(np.zeros(0), 16000, "wav"), "it is empty of samples"),
         (encoded(babble(1), 16000, "wav")[:30], "a WAV file, but is cut off"),
         (encoded(babble(1), 16000, "wav")[:44], "cut off before its first sample"),
+        (encoded(np.zeros(0), 16000, "wav") + bytes(9999), "before it can finish.*ffmpeg"),
+        (np.random.default_rng(0).bytes(999_999), "it is not audio"),
         (b"Dear diary,\r\n" * 99, "it is not audio"),
         (b"\0\0\0\x20ftypM4A " + bytes(99), "M4A or MP4 file.*ffmpeg -i 'my file' -vn"),
         (b"\x1a\x45\xdf\xa3" + bytes(99), "WebM file.*ffmpeg -i 'my file' -vn"),
@@ -156,7 +198,7 @@ def test_a_file_that_will_not_do_names_the_cause(folder, tmp_path, contents, mes
         f"my file: .*{message}", error_of("transcribe", folder, "my file", "-o", "out")
     )
     assert not (tmp_path / "out").exists()
-    with pytest.raises(RuntimeError, match=message):
+    with pytest.raises(RuntimeError, match=f"my file: .*{message}"):
         genai.Model(folder).transcribe("my file")
 
 

@@ -157,6 +157,15 @@ def test_pauses_have_no_text(model, hiss):
     assert (silence.text, silence.language, silence.segments) == ("", None, [])
 
 
+def test_a_window_ends_at_a_pause_and_a_click_is_no_sound(tmp_path):
+    model = genai.Model(TinyWhisper(ticks=400).save(tmp_path))
+    samples = np.concatenate([np.zeros(48000), babble(1), np.zeros(64000), babble(1, seed=1)])
+    samples[[100, 96000]] = 0.9
+    segments = model.transcribe(samples, temperature_step=0).segments
+    assert {segment.start > 5 for segment in segments} == {False, True}
+    assert all(2.5 < s.start < s.end < 4.5 or 7.5 < s.start < s.end <= 9 for s in segments)
+
+
 def test_samples_of_other_rates_types_and_channels(model):
     wanted = heard(model.transcribe(babble(3), **GREEDY))[:2]
     stereo = np.stack([babble(3, rate=48000) * gain for gain in (0.5, 1.5)])
@@ -181,6 +190,7 @@ def test_weights_are_quantised(folder):
         (babble(1), {"initial_prompt": "a<|en|>"}, RuntimeError, r"special token <\|en\|>"),
         (babble(1), {"sample_rate": 16}, RuntimeError, "at 16 Hz"),
         (np.append(babble(1), np.nan), {}, RuntimeError, "the sample at 1.00 s is nan"),
+        (babble(1) * 32767, {}, RuntimeError, "samples go from -1 to 1"),
         (np.zeros(0), {}, ValueError, "no samples"),
         (np.zeros((80, 3000)), {}, ValueError, "a few channels"),
         (b"RIFF", {}, TypeError, "samples are floats"),

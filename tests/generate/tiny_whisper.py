@@ -82,6 +82,7 @@ class TinyWhisper(TinyTranslator):
     end_token: int = END
     start_token: int = TOKEN["startoftranscript"]
     seed: int = 3
+    ticks: int = TICKS  # Only the graphs heed it.
 
     type = "whisper"
     styles = ("pair", "merged", "genai")
@@ -145,7 +146,7 @@ class TinyWhisper(TinyTranslator):
             "d_model": self.width,
             "decoder_attention_heads": self.heads,
             "decoder_layers": self.layers,
-            "max_source_positions": TICKS,
+            "max_source_positions": self.ticks,
             "max_target_positions": self.context,
         }
 
@@ -192,12 +193,12 @@ class SpeechHalf(Half):
         self.output("logits", logits, ["batch_size", "sequence_length", self.model.vocabulary])
 
     def states(self, name):
-        features = self.input(name, TensorProto.FLOAT, ["batch_size", BANDS, 2 * TICKS])
-        frames = self.Reshape(self.Transpose(features, perm=[0, 2, 1]), [0, TICKS, -1])
+        features = self.input(name, TensorProto.FLOAT, ["batch_size", BANDS, 2 * self.model.ticks])
+        frames = self.Reshape(self.Transpose(features, perm=[0, 2, 1]), [0, self.model.ticks, -1])
         return self.Tanh(self.MatMul(frames, "frames"))
 
     def encoder(self):
-        shape = ["batch_size", TICKS, self.model.width]
+        shape = ["batch_size", self.model.ticks, self.model.width]
         self.output("last_hidden_state", self.states("input_features"), shape)
         return self
 

@@ -217,7 +217,7 @@ def test_a_wrong_vouch_is_named_even_if_the_inputs_need_no_padding(bound):
     bounded = {"max_shapes": f"tokens={bound}"}
     assert verify(model, Provider()(pad_values="mask=0", **bounded), feed=feed).passed
 
-    report = verify(model, Provider()(pad_values="mask=1", **bounded), feed=feed)
+    report = verify(model, Provider()(Pad_Values="mask=1", **bounded), feed=feed)
     assert (report["verdict"], report["finding"]["kind"]) == ("mismatch", "pad_values")
     assert '"mask=1"' in report["finding"]["description"]
     assert '"tokens"' in report["finding"]["description"]

@@ -40,6 +40,8 @@ def test_a_change_to_a_header_shows_as_a_broken_promise(tmp_path, header, old, n
 def test_a_provider_that_was_built_with_the_first_headers_conforms(tmp_path, options):
     library, source = tmp_path / "libferrule_example.so", ROOT / "providers/example/example.c"
     first = Path(__file__).with_name("0.1.0")
-    subprocess.run(["cc", "-shared", "-fPIC", f"-I{first}", source, "-lm", "-o", library], check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", f"-I{first}", source, "-lm", "-o", library], check=True
+    )
     report = ferrule.check_provider(library, options)
     assert report.passed, str(report)

@@ -40,7 +40,7 @@ def _check_prompt(prompt: object) -> None:
 class Model:
     """A language model. Any number of threads and generators may use it at once.
 
-    `source` is a `Config`, or the arguments of one. `providers` and `session_options` are as for an
+    `source` is a `Config`, or the arguments of one. `providers` and `sess_options` are as for an
     `InferenceSession`.
     """
 
@@ -53,16 +53,16 @@ class Model:
         variant: str | None = None,
         weights: str | None = None,
         providers: Providers | None = None,
-        session_options: SessionOptions | None = None,
+        sess_options: SessionOptions | None = None,
     ) -> None:
         config = copy.copy(source) if isinstance(source, Config) else Config(source)
         variant, weights = variant or config.variant or "", weights or config.weights or ""
         if providers is None:
             providers = [
                 (name, config._provider_options.get(name, {})) for name in config._providers
-            ]
+            ] or (sess_options._providers if sess_options else [])
         environment, options = _loading.prepare(
-            session_options or SessionOptions(), choose_providers(providers, None)
+            sess_options or SessionOptions(), choose_providers(providers, None)
         )
         path, choice = config.path, {}
         if path.startswith(hub.PREFIX):

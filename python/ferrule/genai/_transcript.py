@@ -50,7 +50,7 @@ class Transcript:
     @property
     def language(self) -> str | None:
         """A code such as "en", or None if there was no speech."""
-        return self.segments[0].language if self.segments else None
+        return self.segments[-1].language if self.segments else None
 
     def __str__(self) -> str:
         return self.text
@@ -80,9 +80,10 @@ def _read_file(path: str | os.PathLike[str]) -> Iterator[bytes]:
     from ferrule import _audio
 
     try:
-        file = _audio.AudioFile(os.fsencode(path))
-        while samples := file.read():
-            yield samples
+        with as_runtime_error():
+            file = _audio.AudioFile(os.fsencode(path))
+            while samples := file.read():
+                yield samples
     except RuntimeError as error:
         raise RuntimeError(f"{os.fspath(path)}: {error}") from None
     if file.damage():

@@ -5,7 +5,6 @@
 #include "base/ascii.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/shared_library.h"
 
 namespace ferrule {
 namespace {

@@ -58,7 +58,7 @@ void Transcriber::set_language(std::string_view code) {
     fail(ErrorCode::kInvalidArgument, "the model has no language \"{}\". Its codes are:{}", code,
          codes);
   }
-  options_.language = language;
+  options_.language = language_ = language;
 }
 
 void Transcriber::set_initial_prompt(std::string_view words) {
@@ -78,10 +78,13 @@ void Transcriber::set_initial_prompt(std::string_view words) {
 
 void Transcriber::add(std::span<const float> samples) {
   require(!is_finished_, "samples cannot be added to a recording that is finished");
-  const auto bad = std::ranges::find_if_not(samples, [](float one) { return std::isfinite(one); });
+  // Decoders and resamplers overshoot a little, but integers that were not scaled do so by far.
+  constexpr float kLoudest = 100;
+  const auto bad =
+      std::ranges::find_if(samples, [](float one) { return !(std::abs(one) < kLoudest); });
   if (bad != samples.end()) {
     const int64_t place = samples_done_ + (samples_.size() - passed_) + (bad - samples.begin());
-    fail(ErrorCode::kInvalidArgument, "the sample at {:.2f} s is {}",
+    fail(ErrorCode::kInvalidArgument, "the sample at {:.2f} s is {}, but samples go from -1 to 1",
          static_cast<double>(place) / kSampleRate, *bad);
   }
   samples_.erase(samples_.begin(), samples_.begin() + std::exchange(passed_, 0));
@@ -117,6 +120,10 @@ int64_t Transcriber::read_window(std::span<const float> samples, const Cancellat
     if (const int64_t first = silences.trim({0, ticks}).begin; first > 0) {
       return first;
     }
+    // It also stretches a segment over a pause, or misses what follows one.
+    if (const std::optional<int64_t> pause = silences.first_pause()) {
+      return read_window(samples.first(*pause * kTickSamples), cancellation);
+    }
   }
   const WindowText text = reader_.read(samples, options_, cancellation);
   WindowSegments cut = cut_segments(reader_.special(), text.tokens, text.ends, ticks);
@@ -125,7 +132,8 @@ int64_t Transcriber::read_window(std::span<const float> samples, const Cancellat
     const bool is_made_up =
         segment.time.begin >= ticks || (heeds_silence && silences.cover(segment.time));
     if (!is_made_up && !trimmed(segment.text).empty()) {
-      options_.language = text.language;
+      language_ = text.language;
+      options_.language = text.may_be_no_speech ? options_.language : language_;
       keep(std::move(segment), heeds_silence ? &silences : nullptr);
     }
   }

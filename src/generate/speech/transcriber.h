@@ -25,7 +25,7 @@ class Transcriber {
   void set(std::string_view name, double value) { options_.set(name, value); }
   void set(std::string_view name, std::string_view value);
 
-  /// Throws, and takes none, if one is not finite.
+  /// Throws, and takes none, if one is far out of range.
   void add(std::span<const float> samples);
 
   /// There are no more samples.
@@ -35,8 +35,9 @@ class Transcriber {
   /// cancelled can be made again.
   std::optional<SpokenSegment> next(const Cancellation* cancellation);
 
-  /// Empty until it is set, or detected in the first window that has speech.
-  const std::string& language() const { return options_.language; }
+  /// Empty until it is set, or there is a segment. It is detected anew until a window surely has
+  /// speech.
+  const std::string& language() const { return language_; }
 
   /// How far into the recording it has got.
   int64_t samples_done() const { return samples_done_; }
@@ -52,6 +53,7 @@ class Transcriber {
   const DecoderSettings& settings_;
   WindowReader reader_;
   TranscriptionOptions options_;
+  std::string language_;
   std::vector<float> samples_;
   size_t passed_ = 0;  // How many of those are done with.
   int64_t samples_done_ = 0;

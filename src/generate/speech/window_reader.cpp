@@ -55,14 +55,14 @@ WindowText WindowReader::read(std::span<const float> samples, const Transcriptio
     tokens.insert(tokens.end(), options.initial_prompt.begin(), options.initial_prompt.end());
   }
   tokens.push_back(special_.start);
-  const bool may_be_no_speech =
+  text.may_be_no_speech =
       options.no_speech_threshold < 1 &&
       probability_of(special_.no_speech, logits_after(tokens)) > options.no_speech_threshold;
   if (!special_.languages.empty()) {
     tokens.push_back(special_.languages.at(text.language));
     tokens.push_back(options.translates ? special_.translate : special_.transcribe);
   }
-  if (std::optional<Attempt> best = best_attempt(tokens, options, may_be_no_speech)) {
+  if (std::optional<Attempt> best = best_attempt(tokens, options, text.may_be_no_speech)) {
     text.tokens = std::move(best->tokens);
   }
   if (options.word_timestamps != 0 && !text.tokens.empty()) {

@@ -14,6 +14,7 @@ namespace ferrule {
 
 struct WindowText {
   std::string language;
+  bool may_be_no_speech = false;
   std::vector<int32_t> tokens;  ///< With their timestamps. None if there was no speech.
   std::vector<int64_t> ends;    ///< From `token_times`, if words are to have times.
 };

@@ -50,7 +50,7 @@ void json_value(std::string_view bytes, uint8_t choice) {
   const int form = choice / 32 % 4;
   const ferrule_port port{.name = "x",
                           .type = kTypes[form],
-                          .kind = static_cast<ferrule_value_kind>(std::min(1 + form, 3)),
+                          .kind = static_cast<ferrule_kind>(std::min(1 + form, 3)),
                           .element_type = type_numbered(choice),
                           .rank = -1};
   const cli::Json json = cli::parse_json(cli::decode_text_file(bytes));
