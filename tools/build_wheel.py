@@ -22,10 +22,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="where the wheel goes")
     folder = parser.parse_args().folder
     with tempfile.TemporaryDirectory() as scratch:
-        build = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", scratch, ROOT]
-        subprocess.run(build, check=True)
+        build = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", scratch]
+        subprocess.run([*build, ROOT], check=True)
         (plain,) = Path(scratch).glob("*.whl")
-        repair = [sys.executable, "-m", "auditwheel", "repair", plain, "--wheel-dir", folder]
+        repair = [sys.executable, "-m", "auditwheel", "repair", str(plain), "-w", str(folder)]
         repair += [f"--exclude={pattern}" for pattern in LEFT_OUT]
         with_patchelf = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
         subprocess.run(repair, env=os.environ | {"PATH": with_patchelf}, check=True)

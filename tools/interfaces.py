@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Lists what the C API, the Python API and the command promise, and records what is new in them.
 
-tests/released/test_promises.py fails when a recorded line stops being true. This tool only adds lines.
+tests/released fails when a recorded line stops being true. This tool only adds lines.
 """
 
 from __future__ import annotations

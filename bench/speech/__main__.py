@@ -1,4 +1,4 @@
-"""Times whisper-tiny on Ferrule, whisper.cpp and faster-whisper, at equal threads, beams and bits."""
+"""Times whisper-tiny on Ferrule, whisper.cpp and faster-whisper, with equal settings."""
 
 from __future__ import annotations
 

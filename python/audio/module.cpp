@@ -28,6 +28,7 @@ void open_file(media::AudioFile* self, nb::handle path) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 NB_MODULE(_audio, module) {
   nb::class_<media::AudioFile>(module, "AudioFile")
       .def("__init__", &open_file)

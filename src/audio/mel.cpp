@@ -76,7 +76,7 @@ void MelSpectrogram::write_frames(std::span<const float> samples, int64_t begin,
 }
 
 Tensor MelSpectrogram::of(std::span<const float> samples, Team& team) const {
-  const Tensor features(ElementType::kFloat32, {1, std::ssize(bands_), frames_});
+  Tensor features(ElementType::kFloat32, {1, std::ssize(bands_), frames_});
   const std::span<float> values = features.elements<float>();
   std::ranges::fill(values, std::log10(kLeastPower));
   const int64_t sounding = std::min((std::ssize(samples) + kFrameLength) / kHop + 1, frames_);

@@ -97,7 +97,7 @@ def test_a_message_from_a_helper_may_cause_its_release(model, faults):
 
 
 def test_the_helper_is_looked_for_beside_the_library(model, tmp_path, monkeypatch):
-    shutil.copy(LIBRARY, tmp_path)
+    shutil.copy(LIBRARY.resolve(), tmp_path)
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     missing = teardown_output("report", model, *SUBJECTS["isolated"])
     assert f"cannot start {tmp_path}/ferrule-isolate: No such file" in missing

@@ -1,4 +1,4 @@
-"""What has been released keeps working. The files beside this one are never edited, only added to."""
+"""What has been released keeps working. The files beside this one are only added to."""
 
 import shutil
 import subprocess

@@ -30,8 +30,6 @@ struct DecoderOptions {
 struct AttentionHead {
   int64_t layer;
   int64_t head;
-
-  friend auto operator<=>(AttentionHead, AttentionHead) = default;
 };
 
 /// What they say about Whisper alone.
@@ -41,7 +39,7 @@ struct SpeechSettings {
   int64_t latest_first_time = 50;  ///< Of a window's first timestamp, in positions.
   std::optional<bool> is_multilingual;
   std::optional<std::vector<int32_t>> suppressed_tokens;
-  /// Those whose attention to the source follows the time of each token. They are sorted.
+  /// Those whose attention to the source follows the time of each token. In order of layers.
   std::vector<AttentionHead> alignment_heads;
 };
 

@@ -220,7 +220,7 @@ class InPlaceMemory final : public DecoderMemory {
     const auto fetch = [size](const Tensor& rows, const Tensor& whole, int64_t first) {
       bytes_of(rows).copy_from(bytes_of(whole).subspan(first * size * sizeof(float), rows.bytes()));
     };
-    const Tensor weights(ElementType::kFloat32, {std::ssize(heads), end - begin, length});
+    Tensor weights(ElementType::kFloat32, {std::ssize(heads), end - begin, length});
     for (size_t index = 0; index < heads.size(); ++index) {
       fetch(query, queries, (slots_[row] * heads.size() + index) * buffers_->capacity + begin);
       fetch(keys, source_[2 * heads[index].layer].tensor(), heads[index].head * length);

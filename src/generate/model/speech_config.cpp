@@ -106,7 +106,7 @@ void settle_alignment_heads(DecoderConfig& config) {
   if (heads.empty()) {
     heads = usual_alignment_heads(config);
   }
-  std::ranges::sort(heads);
+  std::ranges::stable_sort(heads, {}, &AttentionHead::layer);
 }
 
 }  // namespace ferrule

@@ -16,7 +16,7 @@ constexpr int64_t kLeastMultilingualVocabulary = 51865;
 
 int32_t special_token(const Tokenizer& tokenizer, std::string_view name, int64_t vocabulary) {
   const TokenId id = tokenizer.find(text("<|{}|>", name));
-  if (id == kNoToken || id < 1 || id + 1 >= vocabulary) {
+  if (id <= 0 || id + 1 >= vocabulary) {
     fail(ErrorCode::kInvalidFile, "the tokenizer is not this model's: it has no <|{}|> for it",
          name);
   }
