@@ -25,7 +25,7 @@ rm -rf "$out"
 mkdir -p "$out"
 base=(ascii cancellation cores crew descriptor error file float_mode fork format job
   memory_account processor system task_queue team thread thread_pool)
-compile base "$(printf 'src/base/%s.cpp ' "${base[@]}")"
+compile base "$(printf 'src/base/%s.cpp ' "${base[@]}") src/support/narrow_float.cpp"
 compile kernels "src/kernels/*.cpp" -O1
 compile internal "src/kernels/internal/*.cpp" -O1
 compile neon "src/kernels/simd/*.cpp" -O2 -Wall -Werror

@@ -43,8 +43,11 @@ def report_speed(title: str, seconds: Seconds) -> None:
 
 
 def bytes_per_token() -> int:
-    """In float32. The embeddings are the output layer, so every weight is read once."""
-    return gguf_path("fp32").stat().st_size
+    """Of the float32 export, whose values are bfloat16's and so are held in half the room.
+
+    The embeddings are the output layer, so every weight is read once.
+    """
+    return gguf_path("fp32").stat().st_size // 2
 
 
 def report_bandwidth(decoding: Seconds, build: Path, threads: int) -> None:
