@@ -1,6 +1,7 @@
 // ferrule chat: a conversation with a language model.
 
 #include <algorithm>
+#include <csignal>
 #include <memory>
 #include <nlohmann/json.hpp>
 
@@ -65,7 +66,9 @@ class Conversation {
     const Answer answer = run_generator(generator_, search_, !as_json_);
     const GeneratedSequence result = generator_.result();
     turns.push_back({{"role", "assistant"}, {"content", std::string(result.text)}});
-    turns_ = std::move(turns);
+    if (!answer.was_interrupted || answer.steps > 0) {
+      turns_ = std::move(turns);
+    }
     if (as_json_) {
       Json report = result_to_json(result);
       report.update(answer.to_json());
@@ -125,12 +128,19 @@ class Conversation {
   Json turns_ = Json::array();
 };
 
+bool looks_like_a_command(std::string_view word) {
+  return word.starts_with('/') &&
+         std::ranges::all_of(word.substr(1), [](char c) { return c >= 'a' && c <= 'z'; });
+}
+
 int chat(const ChatArguments& arguments, const CommonOptions& common) {
   if (arguments.search.asks_for_several_results()) {
     fail_usage("a chat has one answer to each message: --results is for `ferrule generate`");
   }
   Conversation conversation(arguments, common);
   if (is_interactive()) {
+    // Reading and answering each take Ctrl-C. Between them it must not end the conversation.
+    std::signal(SIGINT, SIG_IGN);
     report_progress(kChatHelp);
   }
   int status = kExitSuccess;
@@ -142,7 +152,7 @@ int chat(const ChatArguments& arguments, const CommonOptions& common) {
     if (word == "/clear") {
       conversation.clear();
       report_progress("forgot the conversation");
-    } else if (word == "/help") {
+    } else if (word == "/help" || (is_interactive() && looks_like_a_command(word))) {
       print_line(kChatHelp);
     } else if (!word.empty()) {
       try {

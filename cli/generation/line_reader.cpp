@@ -102,7 +102,7 @@ std::optional<std::string> read_message() {
     }
     message.back() = '\n';
   }
-  return message.empty() ? std::nullopt : std::optional(message);
+  return message.empty() || is_interactive() ? std::nullopt : std::optional(message);
 }
 
 }  // namespace ferrule::cli

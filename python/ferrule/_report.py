@@ -15,6 +15,7 @@ from ferrule._providers import get_all_providers
 REPORT_VARIABLE = "FERRULE_REPORT"
 
 _sessions = 0
+_inherited_runs = 0
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,16 @@ class Usage:
 
 
 def usage() -> Usage:
-    """How many models this process has loaded, and how many runs it has completed."""
-    return Usage(_sessions, _native.completed_runs())
+    """How many models this process has loaded or inherited, and how many runs it has completed."""
+    return Usage(_sessions, _native.completed_runs() - _inherited_runs)
+
+
+def _note_fork() -> None:
+    global _inherited_runs
+    _inherited_runs = _native.completed_runs()
+
+
+os.register_at_fork(after_in_child=_note_fork)
 
 
 def _say(message: str) -> None:
@@ -41,7 +50,7 @@ def note_session(model: str, providers: list[str]) -> None:
 
 @atexit.register
 def _summarise() -> None:
-    _say(f"sessions: {_sessions}, runs: {_native.completed_runs()}")
+    _say(f"sessions: {_sessions}, runs: {usage().runs}")
 
 
 def get_version_string() -> str:

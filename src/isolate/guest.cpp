@@ -61,7 +61,7 @@ void Guest::load(Answer& answer) {
   const auto note = [&](Capability capability, bool is_there) {
     answer.results[0] |= is_there ? capability : Word{0};
   };
-  note(kHasMemory, has_memory_functions(table_));
+  note(kHasMemory, missing_memory_functions(table_).empty());
   note(kCaptures, table_.capture && table_.replay && table_.release_capture);
   note(kListsDevices, table_.list_devices != nullptr);
 }

@@ -37,6 +37,17 @@ const ferrule_provider* enter_library(const std::string& path) {
   give_way_to_exit();
 }
 
+/// The names of the fields that a table leaves null, parted by commas.
+std::string absent_of(std::initializer_list<std::pair<std::string_view, bool>> fields) {
+  std::string names;
+  for (const auto& [name, is_given] : fields) {
+    if (!is_given) {
+      names.append(names.empty() ? "" : ", ").append(name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 bool is_provider_path(std::string_view name) {
@@ -97,16 +108,29 @@ ferrule_provider load_provider_library(const std::string& path) {
   }
   ferrule_provider table{};
   std::memcpy(&table, given, std::min(given->struct_size, sizeof(table)));
-  if (!(table.name && table.open && table.close && table.claim && table.compile &&
-        table.release_executable && table.bind && table.release_instance && table.run)) {
-    fail(ErrorCode::kNotFound, "{} lacks its name, or a function that every provider needs", path);
+  const std::string missing = absent_of({{"name", table.name},
+                                         {"open", table.open},
+                                         {"close", table.close},
+                                         {"claim", table.claim},
+                                         {"compile", table.compile},
+                                         {"release_executable", table.release_executable},
+                                         {"bind", table.bind},
+                                         {"release_instance", table.release_instance},
+                                         {"run", table.run}});
+  if (!missing.empty()) {
+    fail(ErrorCode::kNotFound, "{} lacks what every provider needs: {}", path, missing);
   }
   return table;
 }
 
-bool has_memory_functions(const ferrule_provider& table) {
-  return table.allocate && table.release_buffer && table.upload && table.download && table.copy &&
-         table.zero && table.wait;
+std::string missing_memory_functions(const ferrule_provider& table) {
+  return absent_of({{"allocate", table.allocate},
+                    {"release_buffer", table.release_buffer},
+                    {"upload", table.upload},
+                    {"download", table.download},
+                    {"copy", table.copy},
+                    {"zero", table.zero},
+                    {"wait", table.wait}});
 }
 
 }  // namespace ferrule

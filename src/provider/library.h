@@ -31,7 +31,7 @@ std::string find_provider_library(std::string_view name_or_path);
 /// than the provider are null.
 ferrule_provider load_provider_library(const std::string& path);
 
-/// Whether it has all that a device with memory of its own needs.
-bool has_memory_functions(const ferrule_provider& table);
+/// The names of those that a device with memory of its own needs, and the table lacks.
+std::string missing_memory_functions(const ferrule_provider& table);
 
 }  // namespace ferrule

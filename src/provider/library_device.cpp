@@ -98,10 +98,11 @@ LibraryDevice::LibraryDevice(const ferrule_provider& table, const DeviceOptions&
     : connection_(table, options, std::move(logger), threads),
       wants_sweep_(std::move(wants_sweep)),
       idle_(kMostIdleBlocks) {
-  if (!connection_.has(FERRULE_DEVICE_USES_HOST_MEMORY) &&
-      !has_memory_functions(connection_.table())) {
-    fail(ErrorCode::kNotFound, "provider \"{}\" has memory of its own, but lacks a function for it",
-         name());
+  const std::string missing = missing_memory_functions(connection_.table());
+  if (!connection_.has(FERRULE_DEVICE_USES_HOST_MEMORY) && !missing.empty()) {
+    fail(ErrorCode::kNotFound,
+         "provider \"{}\" lacks {}, which it needs without FERRULE_DEVICE_USES_HOST_MEMORY", name(),
+         missing);
   }
 }
 

@@ -188,6 +188,27 @@ def test_ctrl_c_stops_the_answer_and_not_the_program(tmp_path, terminal):
     session.until("forgot the conversation")
 
 
+def test_ctrl_c_at_any_moment_leaves_the_chat_running(folder, terminal):
+    session = terminal("chat", folder, "-n", 4)
+    session.until("> ")
+    for milliseconds in range(0, 16, 2):
+        session.type("Hi\n")
+        time.sleep(milliseconds / 1000)
+        session.type("\x03")
+        time.sleep(0.05)
+    assert os.waitpid(session.process, os.WNOHANG) == (0, 0)
+
+
+def test_a_mistyped_command_gets_help_and_is_not_sent(folder, terminal):
+    session = terminal("chat", folder, "-n", 4, "--json")
+    session.until("> ")
+    session.type("/claer\n")
+    session.until("/clear forgets")
+    session.until("> ")
+    session.type("Hi\n")
+    assert session.answer()["text"] == continuation("u:Hi\na:", 4)
+
+
 def test_bench_gives_tokens_per_second_for_a_folder(folder):
     report = as_json("bench", folder, "-p", 20, "-n", 5, "--runs", 2)
     assert (report["prompt_tokens"], report["generated_tokens"], report["runs"]) == (20, 5, 2)

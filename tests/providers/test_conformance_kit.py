@@ -2,6 +2,7 @@
 
 import ferrule
 import pytest
+from installing import ROOT, run
 from testing_provider import EXAMPLE, Provider
 
 FEW = {"ops": "Add,Relu"}
@@ -93,6 +94,28 @@ def test_a_wrong_operator_fails(fault):
     report = ferrule.check_provider(*Provider()(ops="Exp", fault_node=0, **fault))
     assert "Exp x[n,9] (float32, static sizes)" in failures(report)
     assert groups(report, "failed") == {"operators"}
+
+
+def example_with(folder, old, new):
+    source = (ROOT / "providers/example/example.c").read_text()
+    assert old in source
+    (folder / "a.c").write_text(source.replace(old, new))
+    run("cc", "-shared", "-fPIC", f"-I{ROOT}/include", "a.c", "-lm", "-o", "a.so", cwd=folder)
+    return folder / "a.so"
+
+
+@pytest.mark.parametrize("sigmoid", ["expf(a) / (1 + expf(a))", "1 / (1 + expf(-fminf(a, 5)))"])
+def test_a_fault_at_large_values_alone_is_found(sigmoid, tmp_path):
+    report = ferrule.check_provider(example_with(tmp_path, "1 / (1 + expf(-a))", sigmoid))
+    assert "Sigmoid z[n,67] (float32, dynamic sizes)" in failures(report)
+
+
+@pytest.mark.parametrize(("function", "definition"), [("bind", "bind_sizes"), ("zero", "zero")])
+def test_a_missing_function_is_named(function, definition, tmp_path):
+    library = example_with(tmp_path, f".{function} = {definition},", "")
+    (entry,) = ferrule.describe_providers([library])["providers"]
+    assert not entry["usable"]
+    assert function in entry["problem"].replace(str(tmp_path), "").replace(",", "").split()
 
 
 def test_a_fault_at_larger_sizes_alone_is_found():

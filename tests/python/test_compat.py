@@ -53,6 +53,20 @@ def test_install_replaces_onnxruntime_however_it_is_looked_for(folder):
     assert engine == "Ferrule Usage(sessions=1, runs=1)"
 
 
+def test_the_child_of_a_fork_counts_its_own_runs(folder):
+    code = """
+        import os, ferrule, ferrule.compat
+        session = ferrule.InferenceSession("model.onnx")
+        session.run(None, {"x": [[1, 2]]})
+        if os.fork() == 0:
+            session.run(None, {"x": [[1, 2]]})
+            print(ferrule.compat.usage())
+        else:
+            os.wait()
+    """
+    assert run_code(code, cwd=folder).stdout == "Usage(sessions=1, runs=1)\n"
+
+
 def test_installing_after_the_real_import_warns():
     code = """
         import onnxruntime, ferrule.compat

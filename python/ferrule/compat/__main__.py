@@ -44,7 +44,7 @@ def _parse_arguments() -> argparse.Namespace:
     if arguments.module and not importlib.util.find_spec(arguments.program.partition(".")[0]):
         parser.error(f'there is no module "{arguments.program}"')
     if not arguments.module and not os.path.exists(arguments.program):
-        parser.error(f'there is no script "{arguments.program}"')
+        parser.error(f'there is no script "{arguments.program}"; a module needs -m before it')
     return arguments
 
 

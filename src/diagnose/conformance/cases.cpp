@@ -58,6 +58,17 @@ constexpr Case kCases[] = {
     {"Cast x[n,9] to=10"},
     {"Cast x[n,9] to=1", kIndices | kBytes | kBools},
     {"Cast x[n,9] to=9", kIndices},
+    // Where functions saturate, and where an exponential inside them overflows.
+    {"Sigmoid z[n,67]"},
+    {"Tanh z[n,67]"},
+    {"Erf z[n,67]"},
+    {"Elu z[n,67]"},
+    {"Softplus z[n,67]"},
+    {"HardSwish z[n,67]"},
+    {"Gelu z[n,67]"},
+    {"Gelu z[n,67] approximate=tanh"},
+    {"Softmax z[n,67]"},
+    {"LogSoftmax z[n,67]"},
     // Logic.
     {"Equal x[n,19] x[19]", kIndices | kBools},
     {"Less x[n,9] x[9]", kSigned},

@@ -14,6 +14,7 @@ namespace ferrule::conformance {
 ///   x[n,3]  an input of the case's element type; `n` is a size that varies
 ///   w[3]    a weight: in one form of the case a constant, in another an input
 ///   p, v    as x and w, but positive        b, k  an input of bools, or of indices below 3
+///   z       as x, but from 0.01 to 200 in size, where x stays within 2
 ///   {1,2}   a constant list, of int64 or with points of float32
 ///   2, 0.5  a constant scalar, of int64 or with a point of the case's type
 ///   #0      the result of the first node    _     an input that is left out

@@ -135,6 +135,8 @@ class FormReader {
         value = std::floor(unit * (letter == 'k' ? 3 : 2));
       } else if (kIntegers.has(element)) {
         value = std::floor(is_positive ? 1 + 9 * unit : 19 * unit - 9);
+      } else if (letter == 'z') {
+        value = std::copysign(0.01 * std::pow(20'000, std::abs(2 * unit - 1)), unit - 0.5);
       } else {
         value = is_positive ? 0.5 + 1.5 * unit : 4 * unit - 2;
       }
