@@ -61,7 +61,7 @@ def test_a_missing_dependency_is_named(tmp_path, capfd):
     ("source", "message"),
     [
         (with_table(".version = 7"), "version 7 of the provider interface, but .* has version 1"),
-        (with_table(".version = 1"), "lacks .* a function that every provider needs"),
+        (with_table(".version = 1"), "lacks what every provider needs: name, open, .*, run"),
         ("int f(void) { return 0; }", "does not export ferrule_provider_entry"),
         ("void* ferrule_provider_entry(void) { return 0; }", "gives no table"),
     ],
