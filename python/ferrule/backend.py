@@ -126,14 +126,3 @@ prepare = Backend.prepare
 run = run_model = Backend.run_model
 run_node = Backend.run_node
 supports_device = Backend.supports_device
-
-__all__ = [
-    "Backend",
-    "BackendRep",
-    "is_compatible",
-    "prepare",
-    "run",
-    "run_model",
-    "run_node",
-    "supports_device",
-]
