@@ -23,9 +23,6 @@
 namespace ferrule::cli {
 namespace {
 
-constexpr size_t kFewestRuns = 5;
-constexpr int64_t kGenerationRuns = 3;
-constexpr size_t kMostRuns = 1'000'000;
 constexpr size_t kMostProfiledRuns = 20;
 
 struct Percentile {
@@ -41,9 +38,7 @@ struct BenchArguments {
   InputArguments inputs;
   SessionArguments session;
   std::vector<ShapeRequest> shapes;
-  int64_t runs = 0;
-  double seconds = 2;
-  int64_t warmup = 3;
+  Repetitions repetitions;
   int64_t seed = 0;
   bool profile = false;
   std::string trace;
@@ -74,21 +69,6 @@ struct Workload {
     return stopwatch.seconds();
   }
 };
-
-std::vector<double> time_runs(const Workload& workload, const BenchArguments& arguments) {
-  for (int64_t i = 0; i < arguments.warmup; ++i) {
-    workload.time_one_run();
-  }
-  const size_t fewest = arguments.runs > 0 ? arguments.runs : kFewestRuns;
-  const size_t most = arguments.runs > 0 ? arguments.runs : kMostRuns;
-  std::vector<double> times;
-  const Stopwatch stopwatch;
-  while (times.size() < fewest ||
-         (times.size() < most && stopwatch.seconds() < arguments.seconds)) {
-    times.push_back(workload.time_one_run());
-  }
-  return times;
-}
 
 /// A percentile is the measured time of nearest rank.
 Json summarise_latency(std::vector<double> times) {
@@ -149,17 +129,17 @@ void print_report(const Json& report, std::span<const Input> inputs) {
 int bench(const BenchArguments& arguments, const CommonOptions& common) {
   const ModelArguments& named = arguments.model;
   const bool is_for_a_file = arguments.profile || !arguments.trace.empty() ||
-                             !arguments.shapes.empty() || !arguments.inputs.files.empty();
-  const bool is_slice = !named.inputs.empty() || !named.outputs.empty();
+                             !arguments.shapes.empty() || !arguments.inputs.files.empty() ||
+                             !named.inputs.empty() || !named.outputs.empty();
   if (arguments.speed.applies_to(named.name) ||
-      (!is_for_a_file && !is_slice && is_hub_language_model(named.name))) {
+      (!is_for_a_file && is_hub_language_model(named.name))) {
     if (is_for_a_file) {
       fail_usage(
-          "input files, --shape, --profile and --trace are for an ONNX file, not for a language "
-          "model's folder");
+          "input files, slices, --shape, --profile and --trace are for an ONNX file, not for a "
+          "language model's folder");
     }
-    const int64_t runs = arguments.runs > 0 ? arguments.runs : kGenerationRuns;
-    report_speed(arguments.model.name, arguments.speed, arguments.session, runs, common);
+    report_speed(named.name, arguments.speed, arguments.session, arguments.repetitions,
+                 arguments.seed, common);
     return kExitSuccess;
   }
   if (arguments.trace == "-") {
@@ -201,7 +181,8 @@ int bench(const BenchArguments& arguments, const CommonOptions& common) {
          shapes);
   }
   report_progress("timing " + display_name(arguments.model.name));
-  const std::vector<double> times = time_runs(workload, arguments);
+  const std::vector<double> times = arguments.repetitions.repeat(
+      {.warmup = 3, .fewest_runs = 5}, [&] { return workload.time_one_run(); });
   report["runs"] = times.size();
   report["latency_seconds"] = summarise_latency(times);
   report["peak_memory_bytes"] = peak_memory_bytes();
@@ -241,10 +222,11 @@ Command bench_command() {
                   {"--trace", "FILE", "Save a trace that Perfetto opens",
                    set_text(arguments->trace)},
                   {"--seconds", "S", "How long to keep running (default: 2)",
-                   set_amount(arguments->seconds)},
-                  {"--runs", "N", "Time exactly N runs instead", set_integer(arguments->runs, 1)},
-                  {"--warmup", "N", "Untimed runs after the first (default: 3)",
-                   set_integer(arguments->warmup, 0)},
+                   set_amount(arguments->repetitions.seconds)},
+                  {"--runs", "N", "Time exactly N runs instead",
+                   set_integer(arguments->repetitions.runs, 1)},
+                  {"--warmup", "N", "Untimed runs after the first (default: 3; for a folder, 0)",
+                   set_integer(arguments->repetitions.warmup, 0)},
                   seed_option(arguments->seed)},
       .execute = [arguments](const CommonOptions& common) { return bench(*arguments, common); }};
   add_model_options(command, arguments->model);

@@ -77,6 +77,9 @@ void read_through(media::AudioFile& audio, const std::string& name, Transcriber&
 }
 
 int transcribe(const TranscribeArguments& arguments, const CommonOptions& common) {
+  if (is_folder(arguments.audio) && !is_folder(arguments.folder)) {
+    fail_usage("the model's folder comes first, and then the recording");
+  }
   const std::string format = transcript_format(arguments, common);
   const std::string name = display_name(arguments.audio);
   check_writable(arguments.output);

@@ -9,6 +9,8 @@
 #include "cli/core/files.h"
 #include "cli/core/model.h"
 #include "cli/core/session_arguments.h"
+#include "cli/core/text.h"
+#include "cli/formats/elements.h"
 #include "cli/formats/npz.h"
 #include "cli/inputs/input_file.h"
 #include "cli/inputs/sample_values.h"
@@ -74,7 +76,9 @@ std::string stem_for_minimal_model(const std::string& destination) {
 void save_minimal_model(const Diagnosis& diagnosis, const std::string& destination) {
   std::vector<std::string> names;
   std::vector<Value> values;
+  std::vector<std::string> kinds;
   for (auto& [name, value] : diagnosis.inputs()) {
+    kinds.push_back(fmt::format("{}: {}", name, describe_value(value)));
     names.push_back(std::move(name));
     values.push_back(std::move(value));
   }
@@ -83,7 +87,8 @@ void save_minimal_model(const Diagnosis& diagnosis, const std::string& destinati
   const std::span<const std::byte> model = diagnosis.model();
   write_file(stem + ".npz", encode_npz(names, values));
   write_file(path, {reinterpret_cast<const char*>(model.data()), model.size()});
-  report_progress(fmt::format("saved {}, which shows it on the inputs in {}.npz", path, stem));
+  report_progress(fmt::format("saved {}, which shows it on the inputs in {}.npz ({})", path, stem,
+                              join(kinds, "; ")));
 }
 
 int verify(const VerifyArguments& arguments, const CommonOptions& common) {

@@ -117,6 +117,10 @@ bool file_exists(const std::string& path) {
   return fs::exists(status_of(path));
 }
 
+bool is_folder(const std::string& path) {
+  return fs::is_directory(status_of(path));
+}
+
 bool is_stream(const std::string& path) {
   return path == "-" || fs::is_other(status_of(path));
 }
@@ -141,7 +145,7 @@ void check_writable(const std::string& path) {
     return;
   }
   const fs::path target = final_target(path);
-  if (fs::is_directory(status_of(target))) {
+  if (is_folder(target)) {
     fail_to("write", path, EISDIR);
   }
   if (access(target.parent_path().c_str(), W_OK) != 0 ||

@@ -31,6 +31,7 @@ std::string display_name(const std::string& path);
 std::string extension_of(const std::string& path);
 
 bool file_exists(const std::string& path);
+bool is_folder(const std::string& path);
 
 /// Whether the path is standard input, a pipe or a device, which can be read only once.
 bool is_stream(const std::string& path);

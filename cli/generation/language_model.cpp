@@ -4,6 +4,8 @@
 
 #include "cli/core/arguments.h"
 #include "cli/core/console.h"
+#include "cli/core/failure.h"
+#include "cli/core/files.h"
 #include "cli/core/hub.h"
 
 namespace ferrule::cli {
@@ -35,6 +37,9 @@ LoadedLanguageModel::LoadedLanguageModel(const Environment& environment, const s
     choice = parse_library_json(choose_variant_json(list_hub_files(folder), options, folder));
     path = fetch_hub_files(folder, choice.at("files"));
     options.variant = choice.at("graph");
+  } else if (std::ranges::count(folder, '/') == 1 &&
+             !file_exists(folder.substr(0, folder.find('/') + 1)) && !folder.ends_with('/')) {
+    fail("there is no folder \"{0}\". A model on the Hugging Face hub is \"hf:{0}\"", folder);
   }
   model = LanguageModel(environment, path, options);
   info = parse_library_json(model.json());

@@ -34,11 +34,12 @@ class Editor {
     el_set(editor_.get(), EL_BIND, "^I", "ed-insert", nullptr);
     el_set(editor_.get(), EL_SIGNAL, 1);
     el_set(
-        editor_.get(), EL_PROMPT, +[](EditLine*) { return "> "; });
+        editor_.get(), EL_PROMPT, +[](EditLine*) { return prompt_; });
   }
 
   /// With its line end. An empty string after Ctrl-C.
-  std::optional<std::string> read_line() {
+  std::optional<std::string> read_line(bool goes_on) {
+    prompt_ = goes_on ? ". " : "> ";
     // Without SA_RESTART, so that the signal ends the read.
     struct sigaction ignoring {};
     struct sigaction previous {};
@@ -59,15 +60,16 @@ class Editor {
   }
 
  private:
+  static inline const char* prompt_ = nullptr;
   std::unique_ptr<History, void (*)(History*)> history_{history_init(), history_end};
   std::unique_ptr<EditLine, void (*)(EditLine*)> editor_{nullptr, el_end};
   HistEvent event_{};
 };
 
-std::optional<std::string> next_line() {
+std::optional<std::string> next_line(bool goes_on) {
   if (is_interactive()) {
     static Editor editor;
-    return editor.read_line();
+    return editor.read_line(goes_on);
   }
   std::string line;
   return std::getline(std::cin, line) ? std::optional(line + "\n") : std::nullopt;
@@ -88,7 +90,7 @@ bool is_interactive() {
 
 std::optional<std::string> read_message() {
   std::string message;
-  while (const std::optional<std::string> line = next_line()) {
+  while (const std::optional<std::string> line = next_line(!message.empty())) {
     if (line->empty()) {
       return "";
     }

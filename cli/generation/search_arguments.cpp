@@ -70,6 +70,10 @@ void SearchArguments::add_options(Command& command) {
 Search SearchArguments::make(const LanguageModel& model) const {
   Search search(model);
   try {
+    // Whoever asks for beams or for sampling means it, whichever the model would do by itself.
+    if (values_.contains("num_beams") && values_.at("num_beams") > 1) {
+      search.set("do_sample", 0);
+    }
     for (const SearchFlag& flag : kSearchFlags) {
       const auto value = values_.find(flag.option);
       if (value == values_.end()) {
@@ -79,10 +83,6 @@ Search SearchArguments::make(const LanguageModel& model) const {
       if (flag.means_sampling) {
         search.set("do_sample", 1);
       }
-    }
-    if (values_.contains("num_beams") && values_.at("num_beams") > 1 &&
-        !values_.contains("temperature")) {
-      search.set("do_sample", 0);
     }
     for (const std::string& stop : stops_) {
       search.add_stop_string(expand_escapes(stop));

@@ -1,13 +1,13 @@
 #include "cli/generation/speed.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <random>
 
 #include "cli/core/arguments.h"
 #include "cli/core/console.h"
 #include "cli/core/failure.h"
+#include "cli/core/files.h"
 #include "cli/core/hub.h"
 #include "cli/core/model.h"
 #include "cli/core/stopwatch.h"
@@ -35,7 +35,7 @@ double median_of(const std::vector<Json>& runs, const char* key) {
 void SpeedArguments::add_options(Command& command) {
   const size_t first = command.options.size();
   variant.add_options(command);
-  command.options.push_back({"-p,--prompt-tokens", "N", "Read a prompt of N tokens (default: 256)",
+  command.options.push_back({"--prompt-tokens", "N", "Read a prompt of N tokens (default: 256)",
                              set_integer(prompt_tokens, 1)});
   command.options.push_back(
       {"-n,--n-predict", "N", "Then generate N (default: 64)", set_integer(new_tokens, 2)});
@@ -45,9 +45,8 @@ void SpeedArguments::add_options(Command& command) {
 }
 
 bool SpeedArguments::applies_to(const std::string& model) const {
-  std::error_code ignored;
-  return std::filesystem::is_directory(model, ignored) || prompt_tokens > 0 || new_tokens > 0 ||
-         !variant.variant.empty() || !variant.weights.empty();
+  return is_folder(model) || prompt_tokens > 0 || new_tokens > 0 || !variant.variant.empty() ||
+         !variant.weights.empty();
 }
 
 bool is_hub_language_model(const std::string& name) {
@@ -61,7 +60,8 @@ bool is_hub_language_model(const std::string& name) {
 }
 
 void report_speed(const std::string& folder, const SpeedArguments& arguments,
-                  const SessionArguments& session, int64_t runs, const CommonOptions& common) {
+                  const SessionArguments& session, const Repetitions& repetitions, int64_t seed,
+                  const CommonOptions& common) {
   const Environment environment = make_environment(common);
   const Stopwatch loading;
   const LoadedLanguageModel loaded(environment, folder, arguments.variant, session);
@@ -72,31 +72,31 @@ void report_speed(const std::string& folder, const SpeedArguments& arguments,
                                                           : std::min(kUsualPromptTokens, half));
   const int64_t steps =
       arguments.new_tokens > 0 ? arguments.new_tokens : std::min(kUsualNewTokens, half);
-  std::mt19937 random;
+  std::mt19937 random(seed);
   const size_t vocabulary = loaded.info.at("vocabulary");
   std::generate(prompt.begin(), prompt.end(), [&] { return random() % vocabulary; });
   Search search(loaded.model);
   search.set("do_sample", 0).set("max_new_tokens", static_cast<double>(steps)).set_end_tokens({});
 
-  // The first run is not counted. Each has a generator of its own, which has read nothing yet.
-  std::vector<Json> answers;
-  for (int64_t run = 0; run <= runs; ++run) {
+  // Each run has a generator of its own, which has read nothing yet.
+  const auto run = [&] {
     Generator generator(loaded.model);
     generator.start(search, {prompt});
     const Answer answer = run_generator(generator, search, false);
     if (answer.was_interrupted) {
       fail("interrupted");
     }
-    answers.push_back(answer.to_json());
-  }
-  answers.erase(answers.begin());
+    return answer.to_json();
+  };
+  run();
+  const std::vector<Json> answers = repetitions.repeat({.warmup = 0, .fewest_runs = 3}, run);
   const double reading = median_of(answers, "prompt_tokens_per_second");
   const double generating = median_of(answers, "generated_tokens_per_second");
   if (common.json) {
     print_json({{"model", loaded.info},
                 {"threads", environment.threads()},
                 {"load_seconds", load_seconds},
-                {"runs", runs},
+                {"runs", answers.size()},
                 {"prompt_tokens", prompt.size()},
                 {"prompt_tokens_per_second", reading},
                 {"generated_tokens", steps},

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/core/command.h"
+#include "cli/core/repetitions.h"
 #include "cli/core/session_arguments.h"
 #include "cli/generation/language_model.h"
 
@@ -25,8 +26,9 @@ struct SpeedArguments {
 /// Whether the name is "hf:OWNER/REPO" alone, and the repository has settings for generation.
 bool is_hub_language_model(const std::string& name);
 
-/// Prints tokens per second for reading a prompt and for generating: the medians of `runs`.
+/// Prints tokens per second for reading a prompt and for generating: the medians of the runs.
 void report_speed(const std::string& folder, const SpeedArguments& arguments,
-                  const SessionArguments& session, int64_t runs, const CommonOptions& common);
+                  const SessionArguments& session, const Repetitions& repetitions, int64_t seed,
+                  const CommonOptions& common);
 
 }  // namespace ferrule::cli

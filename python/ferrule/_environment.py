@@ -64,7 +64,7 @@ class Environment:
         self,
         *,
         threads: int = 0,
-        spin: bool = True,
+        never_spin: bool = False,
         cpus: Iterable[int] | None = None,
         flush_denormals: bool = False,
         memory_limit: int = 0,
@@ -75,7 +75,7 @@ class Environment:
             raise errors.tagged(errors.InvalidArgument, "cpus is empty; None allows all")
         self._options: dict[str, Any] = {
             "threads": threads,
-            "spin": spin,
+            "never_spin": never_spin,
             "cpus": cpus,
             "flush_denormals": flush_denormals,
             "memory_limit": memory_limit,
@@ -85,7 +85,7 @@ class Environment:
             self._handle = _native.Environment(
                 _count("threads", threads),
                 cpus or [],
-                bool(spin),
+                bool(never_spin),
                 bool(flush_denormals),
                 _count("memory_limit", memory_limit),
                 None if start_thread is None else partial(_start_or_warn, start_thread),
@@ -103,10 +103,6 @@ class Environment:
     def threads(self) -> int:
         """The most that work at once, callers included."""
         return self._handle.threads()
-
-    @property
-    def spin(self) -> bool:
-        return bool(self._options["spin"])
 
     def memory(self) -> MemoryUse:
         return MemoryUse(*map(self._handle.memory, range(len(MemoryUse._fields))))

@@ -35,7 +35,7 @@ class Environment:
         self,
         threads: int,
         cpus: list[int],
-        spin: bool,
+        never_spin: bool,
         flush_denormals: bool,
         memory_limit: int,
         start_thread: Callable[[Callable[[], None]], Thread | None] | None,

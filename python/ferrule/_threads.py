@@ -44,7 +44,7 @@ def apply(
 
     may_spin, branches_may_spin = number(_SPINNING, 1), number(_BRANCH_SPINNING, 1)
     result.set_never_spin(not may_spin or (is_parallel and not branches_may_spin))
-    if may_spin and _SPINNING in options._entries and not environment.spin:
+    if may_spin and _SPINNING in options._entries and environment._options["never_spin"]:
         unread[_SPINNING] = options._entries[_SPINNING]
 
     for key in filter(_ABOUT_THREADS.search, unread):

@@ -64,13 +64,13 @@ void join_python_thread(void* /*user*/, void* handle) noexcept {
 }
 
 void construct_environment(ReleasedWithoutGil<Environment>* self, size_t threads,
-                           const std::vector<int>& cpus, bool spin, bool flush_denormals,
+                           const std::vector<int>& cpus, bool never_spin, bool flush_denormals,
                            size_t memory_limit, nb::handle start_thread) {
   new (self) ReleasedWithoutGil<Environment>(
       ferrule_env_options{.threads = threads,
                           .cpus = cpus.empty() ? nullptr : cpus.data(),
                           .cpu_count = cpus.size(),
-                          .never_spin = !spin,
+                          .never_spin = never_spin,
                           .flush_denormals = flush_denormals,
                           .memory_limit = memory_limit,
                           .start_thread = start_thread.is_none() ? nullptr : start_python_thread,

@@ -38,7 +38,8 @@ def test_a_fault_is_named_with_the_option_that_avoids_it(model, isolation):
 
 
 def test_the_minimal_model_shows_the_fault_on_its_inputs(model):
-    ferrule("verify", model, *FAULTY, "--shape", "n=4", status=1)
+    result = ferrule("verify", model, *FAULTY, "--shape", "n=4", status=1)
+    assert b"float32 [4,3]" in result.stderr
     assert [node.op_type for node in onnx.load("minimal.onnx").graph.node] == ["Sin"]
     with np.load("minimal.npz") as inputs:
         (operand,) = inputs.values()

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -25,9 +26,9 @@ def wheel(tmp_path_factory):
     return built
 
 
-def pip_install(folder, requirement):
+def pip_install(folder, *requirements):
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
-    run(folder / "venv/bin/python", "-m", "pip", "install", requirement, cwd=folder)
+    run(folder / "venv/bin/python", "-m", "pip", "install", *requirements, cwd=folder)
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,17 @@ print(next(line for line in open("/proc/self/maps") if "libferrule" in line), en
     result, mapping = python(home, "-c", code).splitlines()
     assert json.loads(result) == [-1, 2]
     assert str(home / "venv") in mapping
+
+
+def test_the_package_works_with_numpy_1(home, wheel, tmp_path):
+    pip_install(tmp_path, wheel, "numpy<2")
+    code = f"""
+import ferrule, numpy
+x = ferrule.OrtValue.ortvalue_from_numpy(numpy.float32([1, -2]))
+(y,) = ferrule.InferenceSession({str(home / "m.onnx")!r}).run_with_ort_values(None, {{"x": x}})
+print(numpy.asarray(y).tolist())
+"""
+    assert json.loads(python(tmp_path, "-c", code)) == [-1, 2]
 
 
 def test_the_wheel_carries_types_and_nothing_stray(home):
@@ -144,6 +156,18 @@ def test_the_command_runs_a_model_and_has_the_packages_version(home):
     assert np.load(home / "out.npz")["y"].tolist() == [-1, 2]
     version = python(home, "-c", "import importlib.metadata as m; print(m.version('ferrule'))")
     assert version.strip() in run(command, "--version", cwd=home)
+
+
+def test_the_command_fetches_with_the_python_that_the_user_names(home):
+    command = [
+        "env",
+        "FERRULE_PYTHON=absent-python",
+        home / "venv/bin/ferrule",
+        "inspect",
+        "hf:a/b",
+    ]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 1 and "absent-python" in result.stderr
 
 
 def test_a_program_for_onnxruntime_runs_without_it(home):

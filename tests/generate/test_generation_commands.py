@@ -53,11 +53,17 @@ def test_generate_takes_the_flags_of_a_search(folder):
         (["x", "--top-p", 2], 2, "top_p is 2"),
         (["x", "--weights", "int3"], 2, "int3"),
         (["x", "--variant", "q4"], 1, "q4"),
+        (["x", "--beams", 2, "--top-k", 5], 1, "beam search does not sample"),
         (["x", "-n", 300], 1, "make 301, but the model's context is 300"),
     ],
 )
 def test_generate_refuses_what_it_cannot_do(folder, arguments, status, message):
     assert message in error_of("generate", folder, *arguments, status=status)
+
+
+def test_a_name_that_may_be_the_hubs_is_given_its_prefix(tmp_path):
+    assert '"hf:owner/model"' in error_of("generate", "owner/model", "x")
+    assert "hf:" not in error_of("generate", tmp_path / "absent", "x")
 
 
 def test_a_stop_string_may_have_escapes(folder):
@@ -199,6 +205,16 @@ def test_ctrl_c_at_any_moment_leaves_the_chat_running(folder, terminal):
     assert os.waitpid(session.process, os.WNOHANG) == (0, 0)
 
 
+def test_a_continued_line_has_its_own_prompt_and_ctrl_d_there_sends_nothing(folder, terminal):
+    session = terminal("chat", folder, "-n", 4, "--json")
+    session.until("> ")
+    session.type("Two\\\n")
+    session.until("\n. ")
+    session.type("\x04")
+    with pytest.raises(OSError):  # The terminal closes as the program ends.
+        session.answer()
+
+
 def test_a_mistyped_command_gets_help_and_is_not_sent(folder, terminal):
     session = terminal("chat", folder, "-n", 4, "--json")
     session.until("> ")
@@ -210,7 +226,18 @@ def test_a_mistyped_command_gets_help_and_is_not_sent(folder, terminal):
 
 
 def test_bench_gives_tokens_per_second_for_a_folder(folder):
-    report = as_json("bench", folder, "-p", 20, "-n", 5, "--runs", 2)
+    report = as_json("bench", folder, "--prompt-tokens", 20, "-n", 5, "--runs", 2)
     assert (report["prompt_tokens"], report["generated_tokens"], report["runs"]) == (20, 5, 2)
     assert report["prompt_tokens_per_second"] > 0 and report["generated_tokens_per_second"] > 0
-    assert "tokens/s over 150" in shown("bench", folder)
+    assert "tokens/s over 150" in shown("bench", folder, "--seconds", 0)
+
+
+def test_bench_times_a_folder_for_as_long_as_it_is_told(folder):
+    arguments = "bench", folder, "--prompt-tokens", 2, "-n", 2
+    assert as_json(*arguments, "--seconds", 0)["runs"] == 3
+    assert as_json(*arguments, "--seconds", 1)["runs"] > 3
+
+
+@pytest.mark.parametrize("arguments", [["--profile"], ["--slice-to", "logits"], ["in.npz"]])
+def test_bench_refuses_a_files_options_for_a_folder(folder, arguments):
+    assert "for an ONNX file" in error_of("bench", folder, *arguments, status=2)

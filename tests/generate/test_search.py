@@ -193,6 +193,7 @@ def test_with_no_limit_generation_ends_at_the_context(llama):
         ("x", {"temperature": math.nan}, "temperature is nan"),
         ("x", {"temprature": 1}, 'no search option "temprature"'),
         ("x", {"num_beams": 2, "do_sample": True}, "beam search does not sample"),
+        ("x", {"num_beams": 2, "temperature": 0.7}, "beam search does not sample"),
         ("x", {"num_return_sequences": 2}, "needs as many beams"),
         ("x", {"stop": ""}, "cannot be empty"),
         ("x", {"no_repeat_ngram_size": 1, "eos_token_id": []}, "each is banned"),

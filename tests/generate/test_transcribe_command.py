@@ -216,3 +216,7 @@ def test_only_a_terminal_gets_a_progress_bar(folder):
     subprocess.run(command, stderr=terminal, check=True)
     shares = re.findall(rb"\] +(\d+)% [\d:]+ of 00:00:07", os.read(screen, 1 << 16))
     assert shares[0] == b"0" and int(shares[-1]) > 30
+
+
+def test_swapped_arguments_are_pointed_out(tmp_path):
+    assert "folder comes first" in error_of("transcribe", "talk.wav", tmp_path, status=2)

@@ -205,7 +205,7 @@ def test_python_exits_while_the_hosts_threads_serve_the_default_environment():
 )
 def test_an_entry_about_threads_that_has_no_effect_gives_a_warning(key):
     with pytest.warns(UserWarning, match=key):
-        session_of(MODEL, ferrule.Environment(threads=1, spin=False), {key: "1"})
+        session_of(MODEL, ferrule.Environment(threads=1, never_spin=True), {key: "1"})
 
 
 def test_entries_that_are_honoured_give_none_and_malformed_ones_are_refused():

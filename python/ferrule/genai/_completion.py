@@ -42,10 +42,10 @@ def make_search(model: _native.LanguageModel, options: Mapping[str, Any]) -> _na
     if "seed" in given:
         given["random_seed"] = given.pop("seed")
     # Whoever sets one of these means it, whichever the model would do by itself.
-    if given.get("num_beams", 1) != 1:
-        given.setdefault("do_sample", False)
-    elif given.keys() & {"temperature", "top_k", "top_p", "min_p"}:
+    if given.keys() & {"temperature", "top_k", "top_p", "min_p"}:
         given.setdefault("do_sample", True)
+    elif given.get("num_beams", 1) != 1:
+        given.setdefault("do_sample", False)
     for name, value in given.items():
         set_option(search, name, value)
     return search

@@ -75,7 +75,8 @@ std::vector<std::pair<std::string_view, double>> SearchOptions::list() const {
 
 void SearchOptions::check(const DecoderSettings& settings) const {
   require(num_beams == 1 || !samples(),
-          "beam search does not sample: set do_sample to false, or num_beams to 1");
+          "beam search does not sample: leave out the options of sampling, set do_sample to false, "
+          "or set num_beams to 1");
   require(num_return_sequences <= num_beams || samples(),
           "num_return_sequences is {}, which needs as many beams, or sampling; num_beams is {}",
           num_return_sequences, num_beams);
