@@ -1,5 +1,7 @@
 #include "base/ascii.h"
 
+#include <cstring>
+
 #include "base/error.h"
 
 namespace ferrule {
@@ -24,6 +26,14 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     begin = end + 1;
   }
   return pieces;
+}
+
+size_t find_text(std::string_view text, std::string_view wanted) {
+  if (wanted.empty() || text.empty()) {
+    return text.find(wanted);
+  }
+  const void* found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
+  return found != nullptr ? static_cast<const char*>(found) - text.data() : std::string_view::npos;
 }
 
 bool parse_switch(std::string_view option, std::string_view value) {

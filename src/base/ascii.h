@@ -25,6 +25,9 @@ std::string_view trimmed(std::string_view text);
 /// The pieces between any of the `separators`, empty ones included.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+/// As `string_view::find`, but in linear time.
+size_t find_text(std::string_view text, std::string_view wanted);
+
 /// The value of an option that is on or off: 1, true, yes, on, or their opposites.
 bool parse_switch(std::string_view option, std::string_view value);
 

@@ -21,6 +21,11 @@ bool is_regular_file(const std::string& path);
 /// The folder that holds the file: "." for a bare name.
 std::string folder_of(const std::string& path);
 
+/// What follows the last slash, if there is one.
+inline std::string_view file_name_of(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 /// The names in a folder, sorted. None if it cannot be read.
 std::vector<std::string> folder_entries(const std::string& folder);
 

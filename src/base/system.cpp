@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
@@ -28,6 +29,14 @@ int64_t now_nanoseconds() {
 
 int64_t coarse_nanoseconds() {
   return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
+std::string local_time_as(const std::string& format) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  std::array<char, 1024> buffer{};
+  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format.c_str(), &local)};
 }
 
 std::optional<std::string> environment_variable(const char* name) {

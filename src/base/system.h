@@ -15,6 +15,9 @@ int64_t now_nanoseconds();
 /// The same clock, up to a few milliseconds behind, and quicker to read.
 int64_t coarse_nanoseconds();
 
+/// The date and time of day, in a format of `strftime`'s. Empty if that takes a kilobyte.
+std::string local_time_as(const std::string& format);
+
 /// A time that does not come.
 inline constexpr int64_t kNever = INT64_MAX;
 

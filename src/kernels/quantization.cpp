@@ -5,6 +5,7 @@
 
 #include "kernels/internal/primitives.h"
 #include "kernels/internal/runs.h"
+#include "support/byte_range.h"
 #include "support/integers.h"
 
 namespace ferrule::kernels {
@@ -39,7 +40,7 @@ Quantization covering_quantization(const Kernels& kernels, Team& team, const flo
     }
   });
   const auto [low, high] = kernels.simd.extent(ends.data(), std::ssize(ends));
-  const float scale = high == low ? 1 : (high - low) / UINT8_MAX;
+  const float scale = covering_scale(low, high);
   const float span_below_zero = -low;
   uint8_t zero = 0;
   kernels.simd.quantize({scale}, &span_below_zero, 1, &zero);

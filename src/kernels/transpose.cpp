@@ -1,14 +1,36 @@
 #include "kernels/transpose.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 
 #include "kernels/internal/primitives.h"
 #include "support/integers.h"
 
 namespace ferrule::kernels {
+namespace {
 
-void transpose(const Kernels& kernels, Team& team, const void* input, int64_t batch, int64_t rows,
-               int64_t columns, void* output) {
+/// For the widths that have no primitive. Strides count elements.
+template <int kWidth>
+void transpose_piece(const std::byte* input, int64_t input_stride, int64_t rows, int64_t columns,
+                     std::byte* output, int64_t output_stride) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      std::memcpy(output + (column * output_stride + row) * kWidth,
+                  input + (row * input_stride + column) * kWidth, kWidth);
+    }
+  }
+}
+
+constexpr std::array kPiecesByLog2Width = {transpose_piece<1>, transpose_piece<2>,
+                                           transpose_piece<4>, transpose_piece<8>,
+                                           transpose_piece<16>};
+
+}  // namespace
+
+void transpose(const Kernels& kernels, Team& team, size_t width, const void* input, int64_t batch,
+               int64_t rows, int64_t columns, void* output) {
   if (rows == 0 || columns == 0) {
     return;
   }
@@ -24,10 +46,17 @@ void transpose(const Kernels& kernels, Team& team, const void* input, int64_t ba
       const int64_t matrix = index / (down * across) * rows * columns;
       const int64_t row = index % down * piece_rows;
       const int64_t column = index / down % across * piece_columns;
-      kernels.simd.transpose(static_cast<const float*>(input) + matrix + row * columns + column,
-                             columns, std::min(piece_rows, rows - row),
-                             std::min(piece_columns, columns - column),
-                             static_cast<float*>(output) + matrix + column * rows + row, rows);
+      const auto* from =
+          static_cast<const std::byte*>(input) + (matrix + row * columns + column) * width;
+      auto* to = static_cast<std::byte*>(output) + (matrix + column * rows + row) * width;
+      const int64_t high = std::min(piece_rows, rows - row);
+      const int64_t wide = std::min(piece_columns, columns - column);
+      if (width == sizeof(float)) {
+        kernels.simd.transpose(reinterpret_cast<const float*>(from), columns, high, wide,
+                               reinterpret_cast<float*>(to), rows);
+      } else {
+        kPiecesByLog2Width[std::countr_zero(width)](from, columns, high, wide, to, rows);
+      }
     }
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "base/team.h"
@@ -7,9 +8,10 @@
 
 namespace ferrule::kernels {
 
-/// Copies dense [batch, rows, columns] to [batch, columns, rows]. The elements are of any 4-byte
-/// type, and keep their bits. NCHW becomes NHWC with rows = C and columns = H * W.
-void transpose(const Kernels& kernels, Team& team, const void* input, int64_t batch, int64_t rows,
-               int64_t columns, void* output);
+/// Copies dense [batch, rows, columns] to [batch, columns, rows]. The elements are of `width`
+/// bytes, a power of two up to 16, and keep their bits. NCHW becomes NHWC with rows = C and columns
+/// = H * W.
+void transpose(const Kernels& kernels, Team& team, size_t width, const void* input, int64_t batch,
+               int64_t rows, int64_t columns, void* output);
 
 }  // namespace ferrule::kernels

@@ -55,7 +55,7 @@ bool is_provider_path(std::string_view name) {
 }
 
 std::string short_provider_name(std::string_view name_or_path) {
-  std::string name = lower_case(name_or_path.substr(name_or_path.rfind('/') + 1));
+  std::string name = lower_case(file_name_of(name_or_path));
   for (const std::string_view suffix : {kFileSuffix, std::string_view("executionprovider")}) {
     name.resize(name.size() - (name.ends_with(suffix) ? suffix.size() : 0));
   }

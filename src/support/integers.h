@@ -6,6 +6,14 @@
 
 namespace ferrule {
 
+/// The indices from `begin` up to but not including `end`.
+struct IndexRange {
+  int64_t begin;
+  int64_t end;
+
+  int64_t size() const { return end - begin; }
+};
+
 /// The sum, or nothing if it overflows.
 constexpr std::optional<int64_t> checked_add(int64_t a, int64_t b) {
   int64_t sum = 0;

@@ -1,9 +1,5 @@
-#include <algorithm>
-
 #include "cpu/steps/steps.h"
-#include "graph/dispatch.h"
 #include "kernels/transpose.h"
-#include "support/integers.h"
 
 namespace ferrule::cpu {
 namespace {
@@ -14,24 +10,6 @@ struct Matrices {
   int64_t rows;
   int64_t columns;
 };
-
-/// For the widths that have no tuned kernel. A band of columns keeps its output rows in cache.
-template <typename T>
-void transpose_bands(Team& team, const Matrices& shape, const T* input, T* output) {
-  constexpr int64_t kBand = 32;
-  const int64_t bands = ceil_div(shape.columns, kBand);
-  team.for_range(shape.batch * bands, shape.rows * kBand, [&](int64_t begin, int64_t end) {
-    for (int64_t item = begin; item < end; ++item) {
-      const int64_t matrix = item / bands * shape.rows * shape.columns;
-      const int64_t first = item % bands * kBand;
-      for (int64_t row = 0; row < shape.rows; ++row) {
-        for (int64_t column = first; column < std::min(first + kBand, shape.columns); ++column) {
-          output[matrix + column * shape.rows + row] = input[matrix + row * shape.columns + column];
-        }
-      }
-    }
-  });
-}
 
 class ChangeLayout final : public Kernel {
  public:
@@ -45,14 +23,8 @@ class ChangeLayout final : public Kernel {
 
   std::unique_ptr<Routine> bind(const Geometry& geometry) const override {
     return make_routine(0, [this, shape = matrices(geometry)](const Call& call) {
-      if (element_size(element_) == sizeof(float)) {
-        kernels::transpose(simd_, call.team, call.input(0), shape.batch, shape.rows, shape.columns,
-                           call.output());
-        return;
-      }
-      dispatch_width(element_, [&]<typename T>() {
-        transpose_bands(call.team, shape, call.input<T>(0), call.output<T>());
-      });
+      kernels::transpose(simd_, call.team, element_size(element_), call.input<std::byte>(0),
+                         shape.batch, shape.rows, shape.columns, call.output<std::byte>());
     });
   }
 

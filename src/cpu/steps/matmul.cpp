@@ -8,6 +8,7 @@
 
 #include "cpu/steps/float_weights.h"
 #include "cpu/steps/steps.h"
+#include "optimize/match.h"
 
 namespace ferrule::cpu {
 namespace {
@@ -44,18 +45,6 @@ struct StridedOperand {
     return all;
   }
 };
-
-/// The order of axes of a Transpose whose rank is known.
-Shape order_of(const Node& transpose) {
-  const size_t rank = known_rank(transpose.output(0));
-  const std::span<const int64_t> given = transpose.attributes.integers("perm");
-  Shape order(rank);
-  for (size_t axis = 0; axis < rank; ++axis) {
-    order[axis] =
-        static_cast<int64_t>(given.empty() ? rank - 1 - axis : resolve_axis(given[axis], rank));
-  }
-  return order;
-}
 
 class MatMul final : public Kernel {
  public:
@@ -113,7 +102,7 @@ bool is_read_by_strides(const Compiler& compiler, const Node* node) {
     return false;
   }
   // The kernels want the rows or the columns to be contiguous.
-  const Shape order = order_of(*node);
+  const Shape order = permutation_of(node).value();
   return std::max(order[rank - 2], order[rank - 1]) + 1 == std::ssize(order);
 }
 
@@ -125,7 +114,7 @@ MaybeStep matmul_step(const Compiler& compiler, const Node& node) {
   std::array<Shape, 2> orders;
   for (const size_t index : {1, 0}) {
     if (const Node* maker = node.input(index)->producer(); is_read_by_strides(compiler, maker)) {
-      orders[index] = order_of(*maker);
+      orders[index] = permutation_of(maker).value();
       step.inputs[index] = {maker->input(0)};
       step.nodes.insert(step.nodes.begin(), maker);
     }

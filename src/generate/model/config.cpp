@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/ascii.h"
+#include "base/file.h"
 #include "generate/model/speech_config.h"
 #include "generate/search/search_options.h"
 #include "text/files/folder.h"
@@ -199,7 +200,7 @@ DecoderConfig read_decoder_config(const std::string& folder, std::span<const std
                                   std::span<const std::string> overlays) {
   const auto if_present = [&](std::string_view name, FunctionRef<void(const Spec&)> read) {
     const auto found = std::ranges::find_if(files, [&](const std::string& file) {
-      return equal_ignoring_case(std::string_view(file).substr(file.rfind('/') + 1), name);
+      return equal_ignoring_case(file_name_of(file), name);
     });
     if (found != files.end()) {
       read_json_file(text("{}/{}", folder, *found), read);

@@ -6,81 +6,16 @@
 #include <utility>
 
 #include "base/ascii.h"
+#include "generate/model/adaptation.h"
 #include "generate/model/engine.h"
 #include "generate/model/folder.h"
 #include "generate/model/rewrite/in_place.h"
 #include "generate/model/rewrite/projection.h"
-#include "ops/prepare.h"
 #include "optimize/quantize_weights.h"
 #include "provider/library.h"
 
 namespace ferrule {
 namespace {
-
-/// The property in which a model that was to be rewritten says why it was not.
-constexpr std::string_view kWhyPlain = "ferrule.why_not_in_place";
-
-/// Whether another form of the graph might fare better.
-bool is_about_the_graph(const Error& error) {
-  return error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kOutOfMemory &&
-         error.code() != ErrorCode::kDeviceLost;
-}
-
-void make_logits_float32(Graph& graph, size_t logits) {
-  Values outputs = graph.outputs();
-  const Node* producer = outputs[logits]->producer();
-  if (outputs[logits]->type.element == ElementType::kFloat32 || producer == nullptr) {
-    return;
-  }
-  Node& cast = graph.add_node("Cast", {outputs[logits]}, 1);
-  cast.attributes.set("to", static_cast<int64_t>(ElementType::kFloat32));
-  cast.origins = {producer->origins.front()};
-  outputs[logits] = prepare_node(graph, cast)[0];
-  graph.remove_outputs();
-  for (Value* output : outputs) {
-    graph.add_output(output);
-  }
-}
-
-/// What a session does to an exported graph before it optimises it.
-struct Adaptation {
-  DecoderConfig config;
-  int weight_bits = 0;
-  bool in_place = false;
-  bool has_prompt_graph = false;
-  std::shared_ptr<Logger> logger;
-
-  void operator()(Model& model, Team& team) const {
-    const DecoderSignature signature(model, config);
-    if (signature.caches.empty() && !has_prompt_graph) {
-      refuse("it takes no past. Export it for the task {}-with-past",
-             config.settings.speech        ? "automatic-speech-recognition"
-             : config.settings.has_encoder ? "text2text-generation"
-                                           : "text-generation");
-    }
-    // Ahead of the rewrite, which would make float copies of tied and of float16 weights.
-    if (weight_bits != 0 && !quantize_weights(model.graph, weight_bits, team)) {
-      logger->log(LogLevel::kWarning,
-                  "weights=int{} changes nothing: the model has no float weights to quantise",
-                  weight_bits);
-    }
-    model.metadata.properties.clear();
-    try {
-      if (in_place) {
-        rewrite_in_place(model, signature, config.settings,
-                         has_prompt_graph || signature.has(DecoderSignature::Role::kUseCache),
-                         team);
-        return;
-      }
-    } catch (const Error& error) {
-      if (!is_about_the_graph(error)) {
-        throw;
-      }
-      model.metadata.properties.emplace_back(kWhyPlain, error.what());
-    }
-    make_logits_float32(model.graph, signature.logits);
-  }
-};
 
 /// Why the provider that comes first would not keep a cache in place, as far as a graph is not
 /// needed to tell. Empty if it may.
@@ -289,10 +224,8 @@ class DecoderLoader {
       }
       return error.what();
     }
-    for (const auto& [key, value] : parts_.session->model().metadata.properties) {
-      if (key == kWhyPlain) {
-        return value;
-      }
+    if (const std::optional<std::string> why = why_left_plain(parts_.session->model())) {
+      return *why;
     }
     std::string obstacle = obstacle_in(*parts_.session->compiled());
     if (!obstacle.empty()) {
@@ -334,6 +267,13 @@ class DecoderLoader {
 };
 
 }  // namespace
+
+void DecoderSettings::require_known(std::span<const int32_t> tokens) const {
+  for (const int32_t token : tokens) {
+    require(token >= 0 && token < vocabulary, "there is no token {}: the model's vocabulary has {}",
+            token, vocabulary);
+  }
+}
 
 Decoder::Decoder(std::shared_ptr<Environment> environment, const std::string& path,
                  const DecoderOptions& options)

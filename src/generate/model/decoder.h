@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -64,6 +65,9 @@ struct DecoderSettings {
   /// Whether max_length comes from an overlay, and so is the caller's own limit.
   bool is_max_length_firm = false;
   std::vector<std::string> stop_strings;
+
+  /// Throws if one is not in the vocabulary.
+  void require_known(std::span<const int32_t> tokens) const;
 };
 
 /// What was chosen as a model loaded, and why, in words for its user.

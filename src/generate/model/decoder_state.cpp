@@ -63,10 +63,7 @@ void DecoderState::append(std::span<const Tokens> tokens, const Cancellation* ca
     require(length <= settings.context_length,
             "the sequence would have {} tokens, but the model's context holds {}", length,
             settings.context_length);
-    for (const int32_t token : tokens[row]) {
-      require(token >= 0 && token < settings.vocabulary,
-              "there is no token {}: the model's vocabulary has {}", token, settings.vocabulary);
-    }
+    settings.require_known(tokens[row]);
   }
   const ChargeTo charged(payer());
   memory_->append(tokens, lengths_, chunk_size_, cancellation);

@@ -30,10 +30,6 @@ bool has_settings(const std::string& folder) {
   return is_regular_file(folder + "/config.json") || is_regular_file(folder + "/genai_config.json");
 }
 
-std::string last_name(const std::string& path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 }  // namespace
 
 LocalVariant find_variant(const std::string& path, std::string_view wanted,
@@ -44,12 +40,12 @@ LocalVariant find_variant(const std::string& path, std::string_view wanted,
   const bool is_file = is_regular_file(path);
   const bool is_graph = is_file && lower_case(path).ends_with(".onnx");
   std::string root = is_file ? folder_of(path) : path;
-  std::string graph = last_name(path);
+  std::string graph(file_name_of(path));
   // Graphs are often in a folder "onnx", below the settings.
   if (const std::string real = real_path(root).value_or(root);
       !has_settings(root) && has_settings(folder_of(real)) &&
-      (is_graph || equal_ignoring_case(last_name(real), "onnx"))) {
-    graph = text("{}/{}", last_name(real), graph);
+      (is_graph || equal_ignoring_case(file_name_of(real), "onnx"))) {
+    graph = text("{}/{}", file_name_of(real), graph);
     root = folder_of(real);
   }
   std::vector<std::string> files;

@@ -7,6 +7,7 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
+#include "base/file.h"
 
 namespace ferrule {
 namespace {
@@ -20,7 +21,7 @@ std::string_view parent_of(std::string_view path) {
 }
 
 std::string lower_name_of(std::string_view path) {
-  return lower_case(path.substr(path.rfind('/') + 1));
+  return lower_case(file_name_of(path));
 }
 
 const std::string* find_in(Files files, std::string_view folder, std::string_view name) {

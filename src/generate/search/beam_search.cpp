@@ -72,14 +72,14 @@ void BeamSearch::keep(Sequence hypothesis, int64_t steps, const SearchOptions& o
 }
 
 bool BeamSearch::can_improve(const Sequence& best_beam, const SearchOptions& options) const {
-  constexpr int64_t kNever = 2;
   if (std::ssize(hypotheses_) < options.num_beams || options.early_stopping == 1) {
     return std::ssize(hypotheses_) < options.num_beams;
   }
   // Unless it is never to stop early, it is judged as if it ended now.
-  const int64_t steps = options.early_stopping == kNever && options.length_penalty > 0
-                            ? best_beam.longest - best_beam.prompt_length
-                            : best_beam.new_tokens();
+  const int64_t steps =
+      options.early_stopping == SearchOptions::kNeverStopEarly && options.length_penalty > 0
+          ? best_beam.longest - best_beam.prompt_length
+          : best_beam.new_tokens();
   return with_length_penalty(best_beam.score, steps, options) > hypotheses_.back().score;
 }
 

@@ -18,10 +18,7 @@ bool is_identity(std::span<const size_t> sources, size_t rows) {
 
 void check_prompt(std::span<const int32_t> prompt, const DecoderSettings& settings) {
   require(!prompt.empty(), "a prompt needs at least one token");
-  for (const int32_t token : prompt) {
-    require(token >= 0 && token < settings.vocabulary,
-            "there is no token {}: the model's vocabulary has {}", token, settings.vocabulary);
-  }
+  settings.require_known(prompt);
 }
 
 }  // namespace

@@ -12,9 +12,6 @@ namespace ferrule::kernels::FERRULE_ISA {
 /// Below this a block counts as zeros, so that the inverse of its scale stays finite.
 inline constexpr float kLeastMagnitude = 1e-30F;
 
-/// A sum with this has no bits for a fraction, and holds a small whole number in its lowest bits.
-inline constexpr float kRounder = 1.5F / std::numeric_limits<float>::epsilon();
-
 HWY_INLINE Vector nearest(Vector value) {
   return hn::Sub(hn::Add(value, splat(kRounder)), splat(kRounder));
 }

@@ -21,7 +21,7 @@ struct Strip {
   int64_t members;  ///< The channels of a group.
   const Epilogue& epilogue;
   SplitActivation activation;
-  Taps vertical;
+  IndexRange vertical;
   int64_t x = 0;
   int64_t pixels = 0;
 };

@@ -21,7 +21,7 @@ HWY_INLINE Vector polynomial(Vector x, const float (&coefficients)[kTerms]) {
 }
 
 /// Adding this to a small number rounds it to an integer n, and leaves n + 127 in the low bits.
-inline constexpr float kExponentMagic = 0x1.8p23F + 127;
+inline constexpr float kExponentMagic = kRounder + 127;
 
 /// 2^n from n + kExponentMagic, for n in [-127, 127]. The lowest gives zero.
 HWY_INLINE Vector power_of_two(Vector magic_sum) {
@@ -145,8 +145,8 @@ HWY_INLINE Vector sine(Vector x) {
   static constexpr float kPi[] = {0x1.92p+1F, 0x1.fbp-11F, 0x1.51p-21F, 0x1.0b4612p-33F};
   constexpr float kLargest = 16384;
   const Vector shift = splat(kIsCosine ? 0.5F : 0.0F);
-  const Vector magic_sum = hn::Add(hn::MulAdd(x, splat(0.318309886F), shift), splat(0x1.8p23F));
-  const Vector half_turns = hn::Sub(hn::Sub(magic_sum, splat(0x1.8p23F)), shift);
+  const Vector magic_sum = hn::Add(hn::MulAdd(x, splat(0.318309886F), shift), splat(kRounder));
+  const Vector half_turns = hn::Sub(hn::Sub(magic_sum, splat(kRounder)), shift);
   Vector rest = x;
   FERRULE_UNROLL
   for (const float part : kPi) {

@@ -17,8 +17,7 @@ class Coder {
         zero_(splat(static_cast<float>(quantization.zero + flip_))) {}
 
   HWY_INLINE Vector code_of(Vector number) const {
-    // A sum this large has no bits for a fraction. What it garbles is out of range anyway.
-    const Vector rounder = splat(1.5F / std::numeric_limits<float>::epsilon());
+    const Vector rounder = splat(kRounder);  // What it garbles is out of range anyway.
     const Vector code = hn::Sub(hn::Add(hn::Div(number, scale_), rounder), hn::Sub(rounder, zero_));
     return hn::Min(hn::IfThenElseZero(hn::Gt(code, zeros()), code), splat(UINT8_MAX));
   }

@@ -44,6 +44,8 @@ inline constexpr int kRegisters = kLanes >= 16 || HWY_ARCH_ARM_A64 ? 32 : 16;
 /// Whether `SomeLanes` costs no more than `AllLanes`, and may have them all.
 inline constexpr bool kHasFreeMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+/// A sum with this has no bits for a fraction, and holds a small whole number in its lowest bits.
+inline constexpr float kRounder = 0x1.8p23F;
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);

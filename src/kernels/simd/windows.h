@@ -6,16 +6,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::kernels::FERRULE_ISA {
 
-/// The taps [begin, end) of a window.
-struct Taps {
-  int64_t begin;
-  int64_t end;
-
-  int64_t count() const { return end - begin; }
-};
-
 /// The taps of output `out` whose positions lie in [low, high).
-HWY_INLINE Taps taps_within(const WindowAxis& axis, int64_t out, int64_t low, int64_t high) {
+HWY_INLINE IndexRange taps_within(const WindowAxis& axis, int64_t out, int64_t low, int64_t high) {
   const int64_t first = axis.position(out, 0);
   if (first >= low && axis.position(out, axis.kernel - 1) < high) {
     return {0, axis.kernel};
@@ -24,21 +16,21 @@ HWY_INLINE Taps taps_within(const WindowAxis& axis, int64_t out, int64_t low, in
   return {begin, std::clamp(ceil_div(high - first, axis.dilation), begin, axis.kernel)};
 }
 
-HWY_INLINE Taps taps_inside(const WindowAxis& axis, int64_t out) {
+HWY_INLINE IndexRange taps_inside(const WindowAxis& axis, int64_t out) {
   return taps_within(axis, out, 0, axis.input);
 }
 
 /// The taps of one output pixel that lie inside the image.
 class PoolingWindow {
  public:
-  HWY_INLINE PoolingWindow(const WindowRow& row, Taps vertical, int64_t x)
+  HWY_INLINE PoolingWindow(const WindowRow& row, IndexRange vertical, int64_t x)
       : image_(row.image),
-        rows_(vertical.count()),
+        rows_(vertical.size()),
         row_step_(row.height.dilation * row.width.input * row.channels),
         column_step_(row.width.dilation * row.channels) {
-    const Taps horizontal = taps_inside(row.width, x);
+    const IndexRange horizontal = taps_inside(row.width, x);
     const int64_t top = row.height.position(row.y, vertical.begin);
-    columns_ = horizontal.count();
+    columns_ = horizontal.size();
     first_ = (top * row.width.input + row.width.position(x, horizontal.begin)) * row.channels;
   }
 
@@ -92,7 +84,7 @@ HWY_INLINE void pool_pixel(const PoolingWindow& window, int64_t channels, float 
 
 inline void max_pool(const WindowRow& row) {
   const auto larger = [](Vector a, Vector b) FERRULE_LAMBDA { return larger_or_nan(a, b); };
-  const Taps vertical = taps_inside(row.height, row.y);
+  const IndexRange vertical = taps_inside(row.height, row.y);
   for (int64_t x = row.begin; x < row.end; ++x) {
     pool_pixel(
         PoolingWindow(row, vertical, x), row.channels, -kInfinity, larger,
@@ -102,9 +94,9 @@ inline void max_pool(const WindowRow& row) {
 
 inline void average_pool(const WindowRow& row, bool count_padding) {
   const auto padded_taps = [](const WindowAxis& axis, int64_t out) FERRULE_LAMBDA {
-    return taps_within(axis, out, -axis.pad_begin, axis.input + axis.pad_end).count();
+    return taps_within(axis, out, -axis.pad_begin, axis.input + axis.pad_end).size();
   };
-  const Taps vertical = taps_inside(row.height, row.y);
+  const IndexRange vertical = taps_inside(row.height, row.y);
   for (int64_t x = row.begin; x < row.end; ++x) {
     const PoolingWindow window(row, vertical, x);
     const Vector divisor = splat(static_cast<float>(count_padding ? padded_taps(row.height, row.y) *

@@ -4,6 +4,7 @@
 
 #include "base/team.h"
 #include "support/function_ref.h"
+#include "support/integers.h"
 
 // The portable matrix product, C = A * B, for float, double, uint32_t and uint64_t. Signed integers
 // multiply as the unsigned ones of their width, which have the same bits and may wrap.
@@ -37,14 +38,6 @@ void multiply(Team& team, ProductSize size, MatrixView<T> a, MatrixView<T> b, T*
 
 // The parts of `multiply`, for batches, for a B that is computed as it is read, and for more work
 // on a block of C while it is in cache.
-
-/// The indices from `begin` up to but not including `end`.
-struct IndexRange {
-  int64_t begin;
-  int64_t end;
-
-  int64_t size() const { return end - begin; }
-};
 
 /// B is copied a panel at a time, so that the inner loop reads contiguous memory whatever B's
 /// layout. A panel of floats is 32 kB, and stays in cache while the rows of A pass by.

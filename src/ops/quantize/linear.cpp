@@ -11,6 +11,7 @@
 #include "ops/operator.h"
 #include "ops/quantize/granularity.h"
 #include "ops/reduce/folds.h"
+#include "support/byte_range.h"
 #include "support/integers.h"
 
 namespace ferrule {
@@ -275,7 +276,7 @@ class DynamicQuantizeLinear final : public Operator {
 
   void run(RunContext& node) const override {
     const auto [low, high] = extremes(node.team(), node.input(0).elements<float>());
-    const float scale = high == low ? 1 : (high - low) / UINT8_MAX;
+    const float scale = covering_scale(low, high);
     const int32_t zero = Saturator<float>(kUint8)(-low / scale, 0);
     if (node.has_output(0)) {
       quantize_to_bytes(node.team(), node.input(0), {scale, static_cast<float>(zero)},

@@ -4,6 +4,7 @@
 
 #include "graph/dispatch.h"
 #include "ops/elementwise/scalar.h"
+#include "support/byte_range.h"
 
 namespace ferrule {
 namespace {
@@ -40,7 +41,7 @@ void round_to_bytes(const T* values, int64_t count, T* result) {
     low = std::min(low, values[index]);
     high = std::max(high, values[index]);
   }
-  const T scale = high > low ? (high - low) / 255 : 1;
+  const T scale = covering_scale(low, high);
   const T zero = rounded(-low / scale);
   for (int64_t index = 0; index < count; ++index) {
     result[index] = clipped<T>(rounded(values[index] / scale), -zero, 255 - zero) * scale;

@@ -1,8 +1,6 @@
 #include "text/jinja/objects.h"
 
-#include <array>
-#include <ctime>
-
+#include "base/system.h"
 #include "base/unicode.h"
 #include "text/jinja/access.h"
 #include "text/jinja/printing.h"
@@ -70,12 +68,7 @@ Value raise_function(const Arguments& arguments) {
 Value strftime_function(const Arguments& arguments) {
   const std::string format = arguments.bind("format")[0].string();
   spend(100);
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
-  std::array<char, 1024> buffer{};
-  const size_t size = std::strftime(buffer.data(), buffer.size(), format.c_str(), &local);
-  return repair_utf8({buffer.data(), size});
+  return repair_utf8(local_time_as(format));
 }
 
 }  // namespace

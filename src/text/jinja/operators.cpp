@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <compare>
-#include <cstring>
 #include <map>
 #include <optional>
 
+#include "base/ascii.h"
 #include "text/jinja/access.h"
 #include "text/jinja/printing.h"
 
@@ -201,14 +201,6 @@ Value sorted(const Value& list, bool descending, FunctionRef<Value(const Value&)
 
 std::string indentation(const Value& width) {
   return (width.is_string() ? width : repeat(" ", width.integer())).string();
-}
-
-size_t find_text(std::string_view text, std::string_view wanted) {
-  if (wanted.empty() || text.empty()) {
-    return text.find(wanted);
-  }
-  const void* found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
-  return found != nullptr ? static_cast<const char*>(found) - text.data() : std::string_view::npos;
 }
 
 }  // namespace ferrule::jinja

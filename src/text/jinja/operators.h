@@ -23,7 +23,4 @@ Value sorted(const Value& list, bool descending, FunctionRef<Value(const Value&)
 /// A string as it is, or a number as so many spaces.
 std::string indentation(const Value& width);
 
-/// As `string_view::find`, but in linear time.
-size_t find_text(std::string_view text, std::string_view wanted);
-
 }  // namespace ferrule::jinja

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/unicode.h"
 #include "text/jinja/access.h"
 #include "text/jinja/builtins.h"

@@ -18,10 +18,30 @@ TEST(Transpose, MovesEveryElementOnRandomShapes) {
         expected.push_back(input.data()[(line / columns * rows + row) * columns + line % columns]);
       }
     }
-    expect_everywhere(input.values(), expected, 0,
-                      [&](const Kernels& kernels, Team& team, float* output) {
-                        transpose(kernels, team, input.data(), batch, rows, columns, output);
-                      });
+    expect_everywhere(
+        input.values(), expected, 0, [&](const Kernels& kernels, Team& team, float* output) {
+          transpose(kernels, team, sizeof(float), input.data(), batch, rows, columns, output);
+        });
+  }
+}
+
+TEST(Transpose, MovesElementsOfEveryWidth) {
+  constexpr size_t kRows = 70;
+  constexpr size_t kColumns = 131;
+  for (const size_t width : {1, 2, 4, 8, 16}) {
+    std::vector<uint8_t> input(2 * kRows * kColumns * width);
+    std::vector<uint8_t> expected(input.size());
+    for (size_t byte = 0; byte < input.size(); ++byte) {
+      const size_t element = byte / width;
+      const size_t matrix = element / (kRows * kColumns);
+      const size_t moved =
+          (matrix * kColumns + element % kColumns) * kRows + element / kColumns % kRows;
+      expected[moved * width + byte % width] = input[byte] = byte % 251;
+    }
+    std::vector<uint8_t> output(input.size());
+    Team team;
+    transpose(active_kernels(), team, width, input.data(), 2, kRows, kColumns, output.data());
+    EXPECT_EQ(output, expected) << width;
   }
 }
 
@@ -30,7 +50,7 @@ TEST(Transpose, KeepsBitsThatAreSignallingNansAsFloats) {
   for (const Kernels& kernels : available_kernels()) {
     std::vector<uint32_t> output(input.size());
     Team team;
-    transpose(kernels, team, input.data(), 1, 5, 9, output.data());
+    transpose(kernels, team, sizeof(float), input.data(), 1, 5, 9, output.data());
     EXPECT_EQ(output, input) << kernels.name;
   }
 }
