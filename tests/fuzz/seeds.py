@@ -17,6 +17,7 @@ import ferrule
 import numpy as np
 import onnx
 import pytest
+import soundfile
 from fuzz import text_seeds
 from onnx import helper, numpy_helper
 
@@ -89,6 +90,17 @@ def pictures():
         yield b"\x89PNG\r\n\x1a\n" + chunk + struct.pack(">I", zlib.crc32(chunk[4:]))
 
 
+def recordings():
+    """Each is also joined to itself, as `cat` would."""
+    tone = np.sin(np.arange(3000) / 5) / 2
+    kinds = [("WAV", codec) for codec in ("PCM_16", "FLOAT", "ULAW", "IMA_ADPCM")]
+    kinds += [("RF64", None), ("FLAC", None), ("OGG", "VORBIS"), ("OGG", "OPUS"), ("MP3", None)]
+    for container, codec in kinds:
+        for samples, rate in ((tone, 8000), (np.stack([tone, -tone], 1)[:1500], 48000)):
+            content = saved_by(soundfile.write, samples, rate, codec, format=container)
+            yield from (content, content * 2)
+
+
 def parser_inputs():
     """A list of inputs for each parser of targets/parsers.cpp, in its order."""
     numbers = np.arange(6).reshape(2, 3)
@@ -118,6 +130,8 @@ def main():
         for content in inputs:
             for choice in CHOICES:
                 save(folder / "parsers", bytes([parser, choice]) + content)
+    for content in recordings():
+        save(folder / "audio", content)
     for content in text_seeds.tokenizer_inputs():
         save(folder / "tokenizer", content)
     for content in text_seeds.template_inputs():

@@ -1,8 +1,4 @@
 // The small parsers. An input's first byte chooses one, and its second the type that is wanted.
-#include <fmt/core.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -17,6 +13,7 @@
 #include "media/exif.h"
 #include "mutator/message.h"
 #include "support/deadline.h"
+#include "support/memory_file.h"
 #include "support/target.h"
 #include "targets/parsers/model_folder.h"
 
@@ -58,9 +55,7 @@ void json_value(std::string_view bytes, uint8_t choice) {
 }
 
 void labels(std::string_view bytes, uint8_t /*choice*/) {
-  const cli::Descriptor file(memfd_create("labels", 0));
-  expect(write(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes), "there is room");
-  for (const std::string& label : cli::read_labels(fmt::format("/dev/fd/{}", file.get()))) {
+  for (const std::string& label : cli::read_labels(MemoryFile(bytes).path())) {
     expect(cli::is_utf8(cli::printable(label)), "a label can be shown");
   }
 }
