@@ -7,7 +7,7 @@ pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 
 # The script that fetches hf: models is compiled in, so that the executable can live anywhere.
-set(hub_script_path ${PROJECT_SOURCE_DIR}/python/ferrule/hub.py)
+set(hub_script_path ${PROJECT_SOURCE_DIR}/python/ferrule/_hub.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${hub_script_path})
 file(READ ${hub_script_path} hub_script)
 file(CONFIGURE OUTPUT hub_script.inc CONTENT "R\"python(@hub_script@)python\"\n" @ONLY)

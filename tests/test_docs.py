@@ -21,9 +21,13 @@ from tiny_translator import TinyTranslator
 from tiny_whisper import TinyWhisper, babble
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OTHER_PAGES = [ROOT / name for name in ("CONTRIBUTING.md", "bench/README.md", "examples/README.md")]
 
 # They install or download. The tests of the wheel and of real models do what they do.
 NOT_RUN = ("make ", "pip ", "optimum-cli ")
+
+# A provider that is left out is only warned of. That is right for one that finds no device here.
+UNKNOWN_PROVIDER = re.compile("did not load|not in available provider names")
 
 PYTHON_START = """
 from pathlib import Path
@@ -136,9 +140,10 @@ def test_the_examples_run(home, page):
             text=True,
         )
         assert result.returncode == 0, code + result.stderr
+        assert not UNKNOWN_PROVIDER.search(result.stderr), code + result.stderr
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page

@@ -19,33 +19,57 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 RECORDS = ROOT / "tests/released"
-MODULES = ("", ".backend", ".compat", ".errors", ".genai", ".hub")
+MODULES = (
+    "",
+    ".backend",
+    ".capi",
+    ".capi.onnxruntime_inference_collection",
+    ".compat",
+    ".errors",
+    ".genai",
+)
 SPECIAL_METHODS = ("__init__", "__call__", "__iter__", "__dlpack__", "__enter__")
+# Programs only receive these, or get them from a static method, so their constructors may change.
+RECEIVED = {
+    *("Diagnosis", "Explanation", "NodeArg", "OrtDevice", "OrtValue", "Usage"),
+    *("Segment", "TokenizerStream", "Transcript", "Word"),
+}
 
 
-def _members(body: str) -> list[str]:
-    declarations = [" ".join(part.split()) for part in body.split(";")]
-    return [declaration for declaration in declarations if declaration]
+def _plain(declaration: str) -> str:
+    """On one line, and without the names of parameters, which no program can depend on."""
+    return re.sub(r"(?<=[\w*]) \w+(?=[,)])", "", " ".join(declaration.split()))
+
+
+def _struct_statements(name: str, body: str, may_grow: bool) -> Iterator[str]:
+    field = "the start"
+    for member in filter(None, map(_plain, body.split(";"))):
+        function = re.search(r"\(\*(\w+)\)", member)
+        before, field = field, function[1] if function else re.findall(r"\w+", member)[-1]
+        place = f"offsetof({name}, {field})"
+        yield f'printf("struct {name} at %3zu, after {before}: {member}\\n", {place});'
+    if "struct_size" in body:
+        # A new field could hide in padding, where an older program has left any bits.
+        end = f"{place} + sizeof((({name}*)0)->{field})"
+        yield f'printf("struct {name} ends in %zu bytes of padding\\n", sizeof({name}) - ({end}));'
+    elif not may_grow:  # Callers make arrays of it, or pass it by value.
+        yield f'printf("struct {name} has %zu bytes\\n", sizeof({name}));'
 
 
 def _printing_statements(headers: str) -> Iterator[str]:
     """Lines of C, each of which prints a fact that the compiler knows."""
-    # Callers make arrays of the others, or pass them by value.
     may_grow = re.findall(r"added at the end[^/]*\*/\s*typedef struct (\w+)", headers)
-    code = re.sub(r"/\*.*?\*/", "", headers, flags=re.S)
+    code = re.sub(r"/\*.*?\*/|\\\n", "", headers, flags=re.S)
     for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", code, re.S):
-        if name not in may_grow and "struct_size" not in body:
-            yield f'printf("struct {name} has %zu bytes\\n", sizeof({name}));'
-        for member in _members(body):
-            function = re.search(r"\(\*(\w+)\)", member)
-            field = function[1] if function else re.findall(r"\w+", member)[-1]
-            yield f'printf("struct {name} at %zu: {member}\\n", offsetof({name}, {field}));'
+        yield from _struct_statements(name, body, name in may_grow)
     for name in re.findall(r"^\s*(?:enum \{ )?(FERRULE_\w+) =", code, re.M):
         yield f'printf("{name} = %d\\n", (int){name});'
     for name, value in re.findall(r"^#define (FERRULE_\w+) ([\w.-]+)$", code, re.M):
         yield f'puts("{name} = {value}");'
+    for macro in re.findall(r"^#define FERRULE_\w+\(.*", code, re.M):
+        yield f'puts("{" ".join(macro.split())}");'
     for declaration in re.findall(r"^typedef \w+ \(\*.*?;", code, re.M | re.S):
-        yield f'puts("{" ".join(declaration.split())}");'
+        yield f'puts("{_plain(declaration)}");'
 
 
 def c_interface(build: Path, include: Path = ROOT / "include") -> set[str]:
@@ -66,18 +90,26 @@ def c_interface(build: Path, include: Path = ROOT / "include") -> set[str]:
 
 
 def _ways_to_call(name: str, function: Callable[..., object]) -> Iterator[str]:
-    """One line for what must be given, and one for each thing that may be."""
+    """A line for each number of positional arguments that will do, and one for each default."""
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
-    required = []
-    for position, parameter in enumerate(parameters):
+    positional, keywords, fewest = [], [], 0
+    for parameter in parameters:
+        is_required = parameter.default is parameter.empty
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             yield f"{name} takes {'*' if parameter.kind == parameter.VAR_POSITIONAL else '**'}"
-        elif parameter.default is parameter.empty:
-            required.append("_" if parameter.kind == parameter.POSITIONAL_ONLY else parameter.name)
-        else:
-            place = "" if parameter.kind == parameter.KEYWORD_ONLY else f" at {position}"
-            yield f"{name} takes {parameter.name}{place}"
-    yield f"{name}({', '.join(required)})"
+            continue
+        if parameter.kind != parameter.KEYWORD_ONLY:
+            positional.append(
+                "_" if parameter.kind == parameter.POSITIONAL_ONLY else parameter.name
+            )
+            fewest += is_required
+        elif is_required:
+            keywords.append(f"{parameter.name}=")
+        if not is_required:
+            is_plain = isinstance(parameter.default, int | float | str | tuple | None)
+            yield f"{name} takes {parameter.name}={repr(parameter.default) if is_plain else '...'}"
+    for count in range(fewest, len(positional) + 1):
+        yield f"{name}({', '.join(positional[:count] + keywords)})"
 
 
 def _describe(name: str, thing: object) -> Iterator[str]:
@@ -88,10 +120,11 @@ def _describe(name: str, thing: object) -> Iterator[str]:
     else:
         yield name
     if inspect.isclass(thing):
+        special = set(SPECIAL_METHODS) - ({"__init__"} if thing.__name__ in RECEIVED else set())
         for base in thing.__mro__:
             if base.__module__.startswith("ferrule"):
                 for member in {*vars(base), *inspect.get_annotations(base)}:
-                    if not member.startswith("_") or member in SPECIAL_METHODS:
+                    if not member.startswith("_") or member in special:
                         found = getattr(thing, member, None)
                         yield from _describe(
                             f"{name}.{member}", None if inspect.isclass(found) else found
@@ -103,8 +136,10 @@ def python_interface(build: Path) -> set[str]:
     lines: set[str] = set()
     for suffix in MODULES:
         module = importlib.import_module(f"ferrule{suffix}")
-        for name in module.__all__:
-            lines.update(_describe(f"{module.__name__}.{name}", getattr(module, name)))
+        for name in {*module.__all__, *{"__version__"} & set(vars(module))}:
+            # Those in capi are other names for what the package itself has.
+            thing = None if suffix.startswith(".capi") else getattr(module, name)
+            lines.update(_describe(f"{module.__name__}.{name}", thing))
     return lines
 
 

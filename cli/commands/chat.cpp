@@ -134,9 +134,6 @@ bool looks_like_a_command(std::string_view word) {
 }
 
 int chat(const ChatArguments& arguments, const CommonOptions& common) {
-  if (arguments.search.asks_for_several_results()) {
-    fail_usage("a chat has one answer to each message: --results is for `ferrule generate`");
-  }
   Conversation conversation(arguments, common);
   if (is_interactive()) {
     // Reading and answering each take Ctrl-C. Between them it must not end the conversation.
@@ -178,13 +175,12 @@ Command chat_command() {
                    "ferrule chat my-model --weights int8 --system \"Answer briefly.\" --temp 0.7",
                    "echo \"Why is the sky blue?\" | ferrule chat my-model -q"},
       .options = {folder_argument(arguments->folder),
-                  {"--system,--system-prompt", "TEXT", "The system's message",
-                   set_text(arguments->system)},
+                  {"--system", "TEXT", "The system's message", set_text(arguments->system)},
                   {"-c,--ctx-size", "N", "Keep at most N tokens (default: the model's context)",
                    set_integer(arguments->context, 0)}},
       .execute = [arguments](const CommonOptions& common) { return chat(*arguments, common); }};
   arguments->variant.add_options(command);
-  arguments->search.add_options(command);
+  arguments->search.add_options(command, SearchArguments::Results::kOne);
   arguments->session.add_options(command);
   return command;
 }

@@ -85,7 +85,7 @@ Command generate_command() {
                   {"-f,--file", "FILE", "The same, from a file", from_file}},
       .execute = [arguments](const CommonOptions& common) { return generate(*arguments, common); }};
   arguments->variant.add_options(command);
-  arguments->search.add_options(command);
+  arguments->search.add_options(command, SearchArguments::Results::kSeveral);
   arguments->session.add_options(command);
   return command;
 }

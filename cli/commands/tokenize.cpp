@@ -110,8 +110,7 @@ Command tokenize_command() {
             set_flag(arguments->omits_special_tokens)},
            {"--chat", "", "Put the text in the chat template, as the user's message",
             set_flag(arguments->is_chat)},
-           {"--system,--system-prompt", "TEXT", "The chat's system message",
-            set_optional_text(arguments->system)},
+           {"--system", "TEXT", "The chat's system message", set_optional_text(arguments->system)},
            {"--messages", "FILE", "The chat so far, as a JSON list", set_text(arguments->messages)},
            {"--tools", "FILE", "The chat's tools, as a JSON list", set_text(arguments->tools)}},
       .execute = [arguments](const CommonOptions& common) { return tokenize(*arguments, common); }};

@@ -1,5 +1,6 @@
 #include "cli/generation/search_arguments.h"
 
+#include <algorithm>
 #include <array>
 
 #include "cli/core/arguments.h"
@@ -30,8 +31,10 @@ constexpr auto kSearchFlags = std::to_array<SearchFlag>({
     {"--no-repeat-ngram", "no_repeat_ngram_size", "N", "Never repeat N tokens in a row"},
     {"--beams", "num_beams", "N", "Search with N beams"},
     {"--length-penalty", "length_penalty", "X", "Above 0, makes beams favour longer results"},
-    {"--results", "num_return_sequences", "N", "Give N results, from beams or by sampling"},
 });
+
+constexpr SearchFlag kResultsFlag = {"--results", "num_return_sequences", "N",
+                                     "Give N results, from beams or by sampling"};
 
 /// Expands \n, \r, \t and \\. Any other backslash stays.
 std::string expand_escapes(std::string_view text) {
@@ -53,14 +56,20 @@ std::string expand_escapes(std::string_view text) {
 
 }  // namespace
 
-void SearchArguments::add_options(Command& command) {
+void SearchArguments::add_options(Command& command, Results results) {
   const auto add = [&](Option option) {
     option.group = kSearchGroup;
     command.options.push_back(std::move(option));
   };
-  for (const SearchFlag& flag : kSearchFlags) {
-    add({flag.names, flag.placeholder, flag.help,
-         [this, &flag](const std::string& text) { values_[flag.option] = parse_real(text); }});
+  const auto add_flag = [&](const SearchFlag& flag) {
+    add({flag.names, flag.placeholder, flag.help, [this, &flag](const std::string& text) {
+           values_[flag.option] = parse_real(text);
+           asks_for_sampling_ |= flag.means_sampling;
+         }});
+  };
+  std::ranges::for_each(kSearchFlags, add_flag);
+  if (results == Results::kSeveral) {
+    add_flag(kResultsFlag);
   }
   add({"--stop", "TEXT", "End before this text, in which \\n is a line end; may be repeated",
        append_text(stops_), Option::kRepeated});
@@ -71,18 +80,11 @@ Search SearchArguments::make(const LanguageModel& model) const {
   Search search(model);
   try {
     // Whoever asks for beams or for sampling means it, whichever the model would do by itself.
-    if (values_.contains("num_beams") && values_.at("num_beams") > 1) {
-      search.set("do_sample", 0);
+    if (asks_for_sampling_ || (values_.contains("num_beams") && values_.at("num_beams") > 1)) {
+      search.set("do_sample", asks_for_sampling_ ? 1 : 0);
     }
-    for (const SearchFlag& flag : kSearchFlags) {
-      const auto value = values_.find(flag.option);
-      if (value == values_.end()) {
-        continue;
-      }
-      search.set(flag.option, value->second);
-      if (flag.means_sampling) {
-        search.set("do_sample", 1);
-      }
+    for (const auto& [name, value] : values_) {
+      search.set(name, value);
     }
     for (const std::string& stop : stops_) {
       search.add_stop_string(expand_escapes(stop));
@@ -94,11 +96,6 @@ Search SearchArguments::make(const LanguageModel& model) const {
     search.set_end_tokens({});
   }
   return search;
-}
-
-bool SearchArguments::asks_for_several_results() const {
-  const auto found = values_.find("num_return_sequences");
-  return found != values_.end() && found->second > 1;
 }
 
 int64_t SearchArguments::most_new_tokens() const {

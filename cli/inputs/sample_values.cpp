@@ -59,7 +59,8 @@ Value make_up(const ferrule_port& port, const std::vector<int64_t>& shape,
 }  // namespace
 
 Option seed_option(int64_t& seed) {
-  return {"--seed", "N", "Seeds the made-up inputs (default: 0)", set_integer(seed, 0, INT64_MAX)};
+  return {"-s,--seed", "N", "Seeds the made-up inputs (default: 0)",
+          set_integer(seed, 0, INT64_MAX)};
 }
 
 void make_up_missing_inputs(Inputs& inputs, const std::vector<ShapeRequest>& requests,

@@ -29,8 +29,8 @@ FERRULE_API const char* ferrule_diagnosis_report(const ferrule_diagnosis* diagno
 /** Loads and opens the providers of `options`, with their own options. If it has none or is NULL,
  * those are all that are built in or installed. It passes if all are usable.
  *
- *   {"providers": [{"name", "path", "description", "usable", "problem", "device", "devices":
- * [TEXT], "host_memory", "static_shapes", "fusions": [OPERATOR]}]}
+ *   {"providers": [{"name", "path", "description", "usable", "problem", "device",
+ *                   "devices": [TEXT], "host_memory", "static_shapes", "fusions": [OPERATOR]}]}
  *
  * `device` names the one that was opened, and `devices` are the values that the option "device" may
  * have here. `problem` says why it is unusable. What is unknown or does not apply is null. */

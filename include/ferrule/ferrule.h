@@ -135,7 +135,7 @@ FERRULE_API const char* ferrule_env_instruction_set(const ferrule_env* env);
 FERRULE_API void ferrule_env_set_log_level(ferrule_env* env, ferrule_log_level level);
 
 /** Sends messages to `callback`, or with NULL to standard error. Once this returns, the previous
- * callback is not running and never runs again. A callback must not call this function. */
+ * callback is not running and never runs again. A callback must not call Ferrule. */
 FERRULE_API void ferrule_env_set_log_callback(ferrule_env* env, ferrule_log_callback callback,
                                               void* user);
 

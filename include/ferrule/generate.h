@@ -1,9 +1,9 @@
 /* Ferrule's C API for generating text with language models. The rules at the top of ferrule.h hold
  * here too, and docs/generation.md is the guide.
  *
- *   ferrule_generator_start(generator, search, &prompt, 1);
- *   while (!ferrule_generator_is_done(generator)) ferrule_generator_step(generator, NULL);
- *   ferrule_generator_result(generator, 0, &sequence);
+ *   check(ferrule_generator_start(generator, search, &prompt, 1));
+ *   while (!ferrule_generator_is_done(generator)) check(ferrule_generator_step(generator, NULL));
+ *   check(ferrule_generator_result(generator, 0, &sequence));
  */
 #ifndef FERRULE_GENERATE_H
 #define FERRULE_GENERATE_H
@@ -81,7 +81,7 @@ FERRULE_API ferrule_status* ferrule_search_add_stop_string(ferrule_search* searc
                                                            ferrule_string text);
 
 /** All the numbers as a JSON object, for ferrule_text_release. -1 is unset. */
-FERRULE_API ferrule_status* ferrule_search_json(const ferrule_search* search, char** json);
+FERRULE_API ferrule_status* ferrule_search_describe(const ferrule_search* search, char** json);
 
 /* ---- Generators ------------------------------------------------------------------------------ */
 
@@ -140,7 +140,7 @@ typedef enum ferrule_ending {
 } ferrule_ending;
 
 /** Fields are only ever added at the end. */
-typedef struct ferrule_sequence {
+typedef struct ferrule_generated_sequence {
   ferrule_tokens tokens; /**< The prompt and what follows it, without an end token. */
   size_t prompt_length;
   int32_t last_token; /**< The last that it took, be that an end token. */
@@ -148,14 +148,14 @@ typedef struct ferrule_sequence {
   float score; /**< In a beam search: its log-probability, with the length penalty once it ends. */
   /** Of what follows the prompt, in whole characters. Without beams it only ever grows. */
   ferrule_string text;
-} ferrule_sequence;
+} ferrule_generated_sequence;
 
 /** "num_return_sequences" for each prompt. A beam search's are settled only once it is done. */
 FERRULE_API size_t ferrule_generator_result_count(const ferrule_generator* generator);
 
 /** The result is valid until the generator is next used. */
 FERRULE_API ferrule_status* ferrule_generator_result(ferrule_generator* generator, size_t index,
-                                                     const ferrule_sequence** sequence);
+                                                     const ferrule_generated_sequence** sequence);
 
 #ifdef __cplusplus
 }

@@ -4,8 +4,9 @@
 ///   const ferrule::LanguageModel model(environment, folder);
 ///   const ferrule::Tokenizer tokenizer(folder);
 ///   ferrule::Generator generator(model, &tokenizer);
-///   generator.start(ferrule::Search(model).set("max_new_tokens", 50),
-///   {tokenizer.encode(text).ids}); while (!generator.is_done()) {
+///   ferrule::Search search(model);
+///   generator.start(search.set("max_new_tokens", 50), {tokenizer.encode(text).ids});
+///   while (!generator.is_done()) {
 ///     generator.step();
 ///   }
 ///   std::cout << generator.result().text;
@@ -105,7 +106,7 @@ class Search : public client::Handle<ferrule_search, ferrule_search_release> {
   }
 
   std::string json() const {
-    return client::take_text(client::create<char>(ferrule_search_json, get()));
+    return client::take_text(client::create<char>(ferrule_search_describe, get()));
   }
 };
 
@@ -164,7 +165,7 @@ class Generator : public client::Handle<ferrule_generator, ferrule_generator_rel
 
   GeneratedSequence result(size_t index = 0) {
     const auto& plain =
-        *client::create<const ferrule_sequence>(ferrule_generator_result, get(), index);
+        *client::create<const ferrule_generated_sequence>(ferrule_generator_result, get(), index);
     return {{plain.tokens.ids, plain.tokens.count},
             plain.prompt_length,
             plain.last_token,

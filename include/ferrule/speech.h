@@ -3,8 +3,9 @@
  *
  *   ferrule_transcriber_add(transcriber, samples, count);
  *   ferrule_transcriber_finish(transcriber);
- *   while (!ferrule_transcriber_next(transcriber, NULL, &segment) && segment)
- * puts(segment->text.data);
+ *   while (!(status = ferrule_transcriber_next(transcriber, NULL, &segment)) && segment) {
+ *     fwrite(segment->text.data, 1, segment->text.size, stdout);
+ *   }
  */
 #ifndef FERRULE_SPEECH_H
 #define FERRULE_SPEECH_H

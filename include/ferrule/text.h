@@ -42,10 +42,10 @@ FERRULE_API int32_t ferrule_tokenizer_special_id(const ferrule_tokenizer* tokeni
 
 /** Zero in any field after the first means the default. Fields are only ever added at the end. */
 typedef struct ferrule_encode_options {
-  size_t struct_size;  /**< sizeof(ferrule_encode_options) */
+  size_t struct_size;       /**< sizeof(ferrule_encode_options) */
+  bool omit_special_tokens; /**< Adds nothing around the text. A rendered chat has that already. */
   ferrule_string pair; /**< Unless its data is NULL, a second text, for models that take two. */
   size_t max_length;   /**< Cuts off the ends of the texts, the longer one's first, to fit. */
-  bool omit_special_tokens; /**< Adds nothing around the text. A rendered chat has that already. */
 } ferrule_encode_options;
 
 /** Gives two int32 tensors of rank 1: the ids, and unless `type_ids` is NULL the segment of each.
@@ -104,10 +104,10 @@ FERRULE_API bool ferrule_token_stream_stopped(const ferrule_token_stream* stream
 typedef struct ferrule_chat {
   size_t struct_size;         /**< sizeof(ferrule_chat) */
   const char* messages;       /**< JSON: [{"role": "user", "content": "Hello"}] */
+  bool add_generation_prompt; /**< Ends with the opening of the assistant's turn. */
   const char* tools;          /**< JSON: an array of the tools' schemas. */
   const char* variables;      /**< JSON: more for the template, as {"enable_thinking": false}. */
   const char* chat_template;  /**< Jinja to use in place of the tokenizer's own. */
-  bool add_generation_prompt; /**< Ends with the opening of the assistant's turn. */
 } ferrule_chat;
 
 FERRULE_API bool ferrule_tokenizer_has_chat_template(const ferrule_tokenizer* tokenizer);

@@ -83,8 +83,10 @@ class Tokenizer : public client::Handle<ferrule_tokenizer, ferrule_tokenizer_rel
 
   Encoding encode(std::string_view text, const EncodeOptions& options = {}) const {
     const ferrule_encode_options plain{
-        sizeof plain, options.pair ? client::lend_string(*options.pair) : ferrule_string{},
-        options.max_length, options.omit_special_tokens};
+        .struct_size = sizeof plain,
+        .omit_special_tokens = options.omit_special_tokens,
+        .pair = options.pair ? client::lend_string(*options.pair) : ferrule_string{},
+        .max_length = options.max_length};
     ferrule_value* ids = nullptr;
     ferrule_value* type_ids = nullptr;
     check(ferrule_tokenizer_encode(get(), client::lend_string(text), &plain, &ids, &type_ids));
@@ -103,9 +105,12 @@ class Tokenizer : public client::Handle<ferrule_tokenizer, ferrule_tokenizer_rel
     const auto given = [](const std::string& text) {
       return text.empty() ? nullptr : text.c_str();
     };
-    const ferrule_chat plain{
-        sizeof plain,          chat.messages.c_str(),     given(chat.tools),
-        given(chat.variables), given(chat.chat_template), chat.add_generation_prompt};
+    const ferrule_chat plain{.struct_size = sizeof plain,
+                             .messages = chat.messages.c_str(),
+                             .add_generation_prompt = chat.add_generation_prompt,
+                             .tools = given(chat.tools),
+                             .variables = given(chat.variables),
+                             .chat_template = given(chat.chat_template)};
     return client::sized_text(ferrule_tokenizer_render_chat, get(), &plain);
   }
 

@@ -17,6 +17,10 @@ class Diagnosis(dict[str, Any]):
     After `verify`, `model` may hold the bytes of a small model that shows the fault on `inputs`.
     """
 
+    passed: bool
+    model: bytes | None
+    inputs: dict[str, Any]
+
     def __init__(
         self, passed: bool, fields: str, text: str, model: bytes | None, inputs: dict[str, Any]
     ) -> None:

@@ -36,9 +36,9 @@ _FIXED_ENTRIES = {
 def locate(model: object) -> str | bytes:
     """A path as a string, or the bytes of a file."""
     if isinstance(model, str) and model.startswith("hf:"):
-        from ferrule import hub
+        from ferrule import _hub
 
-        return str(hub.resolve(model))
+        return str(_hub.resolve(model))
     if isinstance(model, str | os.PathLike):
         return os.fsdecode(model)
     if isinstance(model, bytes):

@@ -20,7 +20,7 @@ struct ferrule_search {
 struct ferrule_generator {
   std::shared_ptr<const Decoder> decoder;
   Generator generator;
-  ferrule_sequence result{};
+  ferrule_generated_sequence result{};
 };
 
 namespace {
@@ -123,7 +123,7 @@ ferrule_status* ferrule_search_add_stop_string(ferrule_search* search, ferrule_s
   });
 }
 
-ferrule_status* ferrule_search_json(const ferrule_search* search, char** json) {
+ferrule_status* ferrule_search_describe(const ferrule_search* search, char** json) {
   return guarded([&] {
     char*& result = required(json, "json");
     result = give_text(describe_search(required(search, "search").options));
@@ -202,9 +202,9 @@ size_t ferrule_generator_result_count(const ferrule_generator* generator) {
 }
 
 ferrule_status* ferrule_generator_result(ferrule_generator* generator, size_t index,
-                                         const ferrule_sequence** sequence) {
+                                         const ferrule_generated_sequence** sequence) {
   return guarded([&] {
-    const ferrule_sequence*& result = required(sequence, "sequence");
+    const ferrule_generated_sequence*& result = required(sequence, "sequence");
     const Sequence& found = generator_of(generator).result(index);
     generator->result = {.tokens = {found.tokens.data(), found.tokens.size()},
                          .prompt_length = static_cast<size_t>(found.prompt_length),

@@ -163,7 +163,7 @@ def test_the_interpreter_is_found_on_the_path(hub, monkeypatch):
 
 def test_the_module_runs_as_a_script(hub):
     hub.files = {"model.onnx": MODEL}
-    script = [sys.executable, ROOT / "python/ferrule/hub.py", "hf:owner/repo"]
+    script = [sys.executable, ROOT / "python/ferrule/_hub.py", "hf:owner/repo"]
     assert Path(subprocess.check_output(script, text=True).strip()).read_bytes() == MODEL
 
 

@@ -1,15 +1,17 @@
-"""Ferrule works in one process with libraries that bring their own protobuf, threads and codecs."""
+"""The wheel shares a process with libraries that bring their own protobuf, threads and codecs."""
 
 import itertools
+import os
 import subprocess
 import sys
 
 import pytest
-from installing import ROOT
+from installing import ROOT, run
 
 USES = {
     "ferrule": """
-import ferrule, ferrule._audio
+import ferrule, ferrule._audio, os
+assert ferrule.__file__.startswith(os.getcwd())
 results.append(ferrule.InferenceSession(path).run(None, {"image": image})[0])
 """,
     "onnxruntime": """
@@ -33,7 +35,17 @@ image = np.random.default_rng(0).random((2, 1, 8, 8), np.float32)
 END = "np.testing.assert_allclose(results[1:], results[:-1], atol=1e-5)"
 
 
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory, wheel):
+    folder = tmp_path_factory.mktemp("packages")
+    run(sys.executable, "-m", "zipfile", "--extract", wheel, folder, cwd=folder)
+    return folder
+
+
 @pytest.mark.parametrize("order", list(itertools.permutations(USES)), ids=" ".join)
-def test_in_any_order(order):
+def test_in_any_order(packages, order):
     code = START + 2 * "".join(USES[name] for name in order) + END
-    subprocess.run([sys.executable, "-c", code], check=True, timeout=300)
+    environment = os.environ | {"PYTHONPATH": str(packages)}
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=packages, env=environment, check=True, timeout=300
+    )

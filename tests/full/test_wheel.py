@@ -18,14 +18,6 @@ from onnx import TensorProto, helper
 from tiny_whisper import TinyWhisper, babble
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheels")
-    run(sys.executable, ROOT / "tools/build_wheel.py", folder, cwd=folder)
-    (built,) = folder.glob("ferrule-*manylinux*.whl")
-    return built
-
-
 def pip_install(folder, *requirements):
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
     run(folder / "venv/bin/python", "-m", "pip", "install", *requirements, cwd=folder)

@@ -125,7 +125,7 @@ def test_chat_needs_a_template(tmp_path):
 
 
 def test_chat_gives_one_answer(folder):
-    assert "one answer" in error_of("chat", folder, "--results", 2, "--temp", 1, status=2)
+    assert "--results" in error_of("chat", folder, "--results", 2, "--temp", 1, status=2)
 
 
 class Terminal:

@@ -97,8 +97,8 @@ def test_a_hub_name_is_resolved_to_a_path(tmp_path, monkeypatch):
     path = tmp_path / "model.onnx"
     path.write_bytes(identity())
     hub = types.SimpleNamespace(resolve={"hf:owner/repo": path}.__getitem__)
-    monkeypatch.setitem(sys.modules, "ferrule.hub", hub)
-    monkeypatch.setattr(ferrule, "hub", hub, raising=False)
+    monkeypatch.setitem(sys.modules, "ferrule._hub", hub)
+    monkeypatch.setattr(ferrule, "_hub", hub, raising=False)
     assert ferrule.InferenceSession("hf:owner/repo")._model_path == str(path)
 
 

@@ -11,6 +11,8 @@ from testing_provider import BUILD
 
 from tools.interfaces import INTERFACES, c_interface, recorded
 
+FIRST = Path(__file__).with_name("0.1.0")
+
 
 @pytest.mark.parametrize("name", INTERFACES)
 def test_every_promise_is_kept_and_recorded(name):
@@ -23,6 +25,9 @@ def test_every_promise_is_kept_and_recorded(name):
     ("header", "old", "new"),
     [
         ("provider.h", "  uint32_t flags;", "  size_t cores;\n  uint32_t flags;"),
+        ("provider.h", "  uint32_t flags;", "  uint32_t flags;\n  uint32_t cores;"),
+        ("provider.h", "struct_size >= offsetof", "struct_size > offsetof"),
+        ("text.h", "} ferrule_chat;", "  bool more;\n} ferrule_chat;"),
         ("provider.h", "} ferrule_place;", "  int more;\n} ferrule_place;"),
         ("provider.h", "size_t index, const char* reason", "int index, const char* reason"),
         ("ferrule.h", "FERRULE_CANCELLED = 7", "FERRULE_CANCELLED = 17"),
@@ -38,10 +43,19 @@ def test_a_change_to_a_header_shows_as_a_broken_promise(tmp_path, header, old, n
 
 @pytest.mark.parametrize("options", [{}, {"isolate": True}], ids=["in process", "isolated"])
 def test_a_provider_that_was_built_with_the_first_headers_conforms(tmp_path, options):
-    library, source = tmp_path / "libferrule_example.so", ROOT / "providers/example/example.c"
-    first = Path(__file__).with_name("0.1.0")
+    library, source = tmp_path / "libferrule_example.so", FIRST / "example.c"
     subprocess.run(
-        ["cc", "-shared", "-fPIC", f"-I{first}", source, "-lm", "-o", library], check=True
+        ["cc", "-shared", "-fPIC", f"-I{FIRST}", source, "-lm", "-o", library], check=True
     )
     report = ferrule.check_provider(library, options)
     assert report.passed, str(report)
+
+
+def test_no_struct_that_tells_its_size_ends_in_padding():
+    ends = {line.partition(" ends in ")[2] for line in recorded("c.txt")}
+    assert ends == {"", "0 bytes of padding"}
+
+
+def test_a_program_for_the_first_cpp_api_compiles():
+    compiler = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'include'}"]
+    subprocess.run([*compiler, FIRST / "client.cpp"], check=True)

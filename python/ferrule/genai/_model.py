@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, overload
 
-from ferrule import _loading, _native, hub
+from ferrule import _hub, _loading, _native
 from ferrule._options import SessionOptions
 from ferrule._providers import Providers, choose_providers
 from ferrule.genai._completion import Completion, complete, make_search, stream_text
@@ -44,6 +44,9 @@ class Model:
     `InferenceSession`.
     """
 
+    info: dict[str, Any]
+    """What was loaded and why, as generate.h lists it."""
+
     @as_runtime_error()
     def __init__(
         self,
@@ -65,15 +68,14 @@ class Model:
             sess_options or SessionOptions(), choose_providers(providers, None)
         )
         path, choice = config.path, {}
-        if path.startswith(hub.PREFIX):
-            files = hub.list_files(path)
+        if path.startswith(_hub.PREFIX):
+            files = _hub.list_files(path)
             choice = json.loads(_native.choose_variant_json(files, variant, weights, options, path))
-            path, variant = str(hub.fetch_files(path, choice["files"])), choice["graph"]
+            path, variant = str(_hub.fetch_files(path, choice["files"])), choice["graph"]
         self._model = _native.LanguageModel(
             environment, os.fsencode(path), variant, weights, options, config._overlays
         )
-        self.info: dict[str, Any] = json.loads(self._model.json())
-        """What was loaded and why, as generate.h lists it."""
+        self.info = json.loads(self._model.json())
         self.info["variant_reason"] = choice.get("reason", self.info["variant_reason"])
         self._idle: list[_native.Generator] = []
 

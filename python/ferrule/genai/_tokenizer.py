@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ferrule import _native, hub
+from ferrule import _hub, _native
 from ferrule.genai._errors import as_runtime_error
 from ferrule.genai._tensor import Tensor
 
@@ -77,7 +77,7 @@ class Tokenizer:
             {"folder": source} if isinstance(source, str | os.PathLike) else source.info
         )
         path = os.fsdecode(self._info["folder"])
-        local = hub.resolve_tokenizer(path) if path.startswith(hub.PREFIX) else path
+        local = _hub.resolve_tokenizer(path) if path.startswith(_hub.PREFIX) else path
         self._tokenizer = _native.Tokenizer(os.fsencode(local))
         self._options = {"add_special_tokens": False, "skip_special_tokens": True}
 

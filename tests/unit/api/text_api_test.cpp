@@ -47,8 +47,9 @@ TEST(TextApi, AnEmptyPairIsStillAPair) {
 
 TEST(TextApi, FieldsPastTheSizeOfAStructAreNotRead) {
   const ferrule::Tokenizer tokenizer = tiny_tokenizer();
-  const ferrule_encode_options older{.struct_size = offsetof(ferrule_encode_options, max_length),
-                                     .omit_special_tokens = true};
+  const ferrule_encode_options older{
+      .struct_size = offsetof(ferrule_encode_options, omit_special_tokens),
+      .omit_special_tokens = true};
   ferrule_value* ids = nullptr;
   ferrule::check(ferrule_tokenizer_encode(tokenizer.get(), {"a", 1}, &older, &ids, nullptr));
   EXPECT_EQ(ferrule::Value(ids).data<int32_t>().size(), 3U);

@@ -31,7 +31,8 @@
 extern "C" {
 #endif
 
-/** Changes only when growth cannot express a change. The host loads no other version. */
+/** Changes only when growth cannot express a change. A host loads its own version and all earlier
+ * ones. */
 #define FERRULE_PROVIDER_VERSION 1
 
 #define FERRULE_HAS(type, object, field) \

@@ -15,8 +15,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-__all__ = ["HubError", "HubNameError", "resolve", "resolve_tokenizer"]
-
 PREFIX = "hf:"
 
 _TOKENIZER_SETTINGS = [
