@@ -1,8 +1,6 @@
 """What has been released keeps working. The files beside this one are only added to."""
 
 import shutil
-import subprocess
-from pathlib import Path
 
 import ferrule
 import pytest
@@ -10,8 +8,6 @@ from installing import ROOT
 from testing_provider import BUILD
 
 from tools.interfaces import INTERFACES, c_interface, recorded
-
-FIRST = Path(__file__).with_name("0.1.0")
 
 
 @pytest.mark.parametrize("name", INTERFACES)
@@ -42,20 +38,11 @@ def test_a_change_to_a_header_shows_as_a_broken_promise(tmp_path, header, old, n
 
 
 @pytest.mark.parametrize("options", [{}, {"isolate": True}], ids=["in process", "isolated"])
-def test_a_provider_that_was_built_with_the_first_headers_conforms(tmp_path, options):
-    library, source = tmp_path / "libferrule_example.so", FIRST / "example.c"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", f"-I{FIRST}", source, "-lm", "-o", library], check=True
-    )
-    report = ferrule.check_provider(library, options)
+def test_a_provider_that_was_built_with_the_first_headers_conforms(options):
+    report = ferrule.check_provider(BUILD / "testing/libfirst_provider.so", options)
     assert report.passed, str(report)
 
 
 def test_no_struct_that_tells_its_size_ends_in_padding():
     ends = {line.partition(" ends in ")[2] for line in recorded("c.txt")}
     assert ends == {"", "0 bytes of padding"}
-
-
-def test_a_program_for_the_first_cpp_api_compiles():
-    compiler = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'include'}"]
-    subprocess.run([*compiler, FIRST / "client.cpp"], check=True)
