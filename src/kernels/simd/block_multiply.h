@@ -9,10 +9,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::kernels::FERRULE_ISA {
 
-/// How far ahead of the codes at hand memory is asked for. Panels follow each other, so this runs
-/// on into the next.
-inline constexpr int kCodeBytesAhead = 2048;
-
 /// The part of a table that belongs to one panel.
 class PanelTable {
  public:
@@ -26,7 +22,7 @@ class PanelTable {
   HWY_INLINE Vector at(int64_t block, int64_t vector) const {
     const float* words = data_ + (is_halved_ ? block >> 1 : block) * kPanelWidth + vector * kLanes;
     if (vector * kLanes % kLineFloats == 0) {
-      prefetch_beyond(words, kCodeBytesAhead / 4);
+      prefetch_beyond(words, kWeightBytesAhead / 4);
     }
     if (!is_halved_) {
       return load(words);
@@ -91,7 +87,7 @@ struct BlockPanel {
   static HWY_INLINE void prefetch_words(const float* words) {
     FERRULE_UNROLL
     for (int line = 0; line < kGroupWords * kPanelWidth; line += kLineFloats) {
-      prefetch_beyond(words + line, kCodeBytesAhead);
+      prefetch_beyond(words + line, kWeightBytesAhead);
     }
   }
 };
