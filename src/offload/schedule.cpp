@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "offload/shape_arithmetic.h"
 #include "ops/evaluate.h"
 
@@ -103,6 +104,7 @@ class Scheduler {
   }
 
   void append(const Node& node) {
+    check_cancelled();
     stages_.back().nodes.push_back(&node);
     stages_.back().at_bind.push_back(at_bind_.contains(&node));
     if (!at_bind_.contains(&node)) {

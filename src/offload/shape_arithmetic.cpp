@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.h"
 #include "ops/evaluate.h"
 
 namespace ferrule {
@@ -36,6 +37,7 @@ bool takes_sizes_from(const Node& node, const NodeSet& producers) {
 NodeSet nodes_free_of_data(const Graph& graph) {
   NodeSet free;
   for (const Node& node : graph.nodes()) {
+    check_cancelled();
     if (is_plannable(node) && !node.spec->is(kRandom) && !node.is_offloaded() &&
         (node.spec->is(kReadsOnlyShapes) || reads_only_from(node, free))) {
       free.insert(&node);

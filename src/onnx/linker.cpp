@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/cancellation.h"
 #include "onnx/limits.h"
 #include "onnx/scope.h"
 
@@ -398,6 +399,7 @@ void Linker::link_nodes(const std::vector<NodeProto>& nodes, Target target, Cont
     refuse("graphs and function calls are nested too deeply: the limit is {}", kMostNesting);
   }
   for (const NodeProto& node : nodes) {
+    check_cancelled();
     charge(sizeof(Node) + node.attributes.size() * sizeof(Argument));
     const auto describe = [&] { return to_string(node); };
     const Place here(place, describe);

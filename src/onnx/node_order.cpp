@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "base/cancellation.h"
+
 namespace ferrule::onnx {
 namespace {
 
@@ -77,6 +79,7 @@ Names sort_nodes(std::vector<NodeProto>& nodes, const Names& given, const Names&
   std::vector<NodeProto> sorted;
   sorted.reserve(nodes.size());
   for (size_t root = 0; root < nodes.size(); ++root) {
+    check_cancelled();
     visit(root);
     while (!path.empty()) {
       if (Visit& last = path.back(); last.needs.empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.h"
 #include "onnx/attribute_fields.h"
 #include "onnx/limits.h"
 #include "onnx/node_order.h"
@@ -140,6 +141,7 @@ std::vector<AttributeProto> Parser::parse_attributes(std::span<const Extent> mes
 
 NodeProto Parser::parse_node(Extent message, size_t position, const Place& place) {
   enum { kInput = 1, kOutput, kName, kOpType, kAttribute, kDomain = 7, kOverload };
+  check_cancelled();
   if (++node_count_ > kMostNodes) {
     refuse("it has too many nodes: the limit is {}", kMostNodes);
   }

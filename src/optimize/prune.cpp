@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "base/format.h"
 #include "ops/operator.h"
 
@@ -51,6 +52,7 @@ class Merger {
       }
     }
     for (Node& node : graph_.nodes()) {
+      check_cancelled();
       if (!node.bodies.empty() || node.spec->is(kRandom) || node.zone == Node::kFrozen ||
           merge_node(node)) {
         continue;

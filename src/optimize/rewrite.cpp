@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/cancellation.h"
 #include "ops/prepare.h"
 #include "optimize/inline_branch.h"
 #include "optimize/prune.h"
@@ -25,7 +24,6 @@ class Rewriter {
     for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
       Node& node = *next++;
       folder_.team().check_cancelled();
-      check_cancelled();
       infer_again(node);
       if (node.zone != Node::kFrozen && replace(graph, node, has_zones)) {
         changed = true;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "device/device.h"
 #include "ops/evaluate.h"
 
@@ -30,6 +31,7 @@ std::unordered_set<const Value*> data_read_by(const StageNodes& stage) {
 Binder::Binder(const StageNodes& stage, const Slots& slots) {
   const std::unordered_set<const Value*> data_read = data_read_by(stage);
   for (size_t index = 0; index < stage.nodes.size(); ++index) {
+    check_cancelled();
     Member member{stage.nodes[index], stage.at_bind[index]};
     for (const Value* input : member.node->inputs()) {
       if (input != nullptr && indices_.try_emplace(input, indices_.size()).second) {

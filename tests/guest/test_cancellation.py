@@ -112,8 +112,8 @@ def test_a_long_kernel_listens(name):
 
 
 def test_a_long_load_listens_and_so_does_a_loop():
-    nodes = [helper.make_node("Sin", [f"v{index}"], [f"v{index + 1}"]) for index in range(20_000)]
-    model = make_model(nodes, {"v0": ones(1)}, ["v20000"]).SerializeToString()
+    nodes = [helper.make_node("Sin", [f"v{index}"], [f"v{index + 1}"]) for index in range(50_000)]
+    model = make_model(nodes, {"v0": ones(1)}, ["v50000"]).SerializeToString()
     environment = ferrule.Environment(threads=1)
     assert longest_deafness(lambda: session_of(model, environment)) < PROMISE
     assert deafness_of_run(*long_loop()[:2], enough=0.15) < PROMISE
