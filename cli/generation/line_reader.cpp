@@ -45,6 +45,9 @@ class Editor {
     struct sigaction previous {};
     ignoring.sa_handler = [](int) {};
     sigaction(SIGINT, &ignoring, &previous);
+    // Left to itself, libedit shows the prompt first, and a Ctrl-D typed before it switches the
+    // terminal's mode is lost.
+    el_set(editor_.get(), EL_PREP_TERM, 1);
     int count = 0;
     const char* line = el_gets(editor_.get(), &count);
     const bool was_interrupted = line == nullptr && count < 0 && errno == EINTR;
