@@ -21,15 +21,15 @@ endforeach()
 """
 
 
-def run(*command, cwd, stdin="", **settings):
-    """Its output. Nothing leads it to the checkout or the build."""
+def run(*command, cwd, stdin="", status=0, **settings):
+    """Its output, or its errors if it is to fail. Nothing leads it to the checkout or the build."""
     leads = ("PYTHONPATH", "LD_LIBRARY_PATH", "FERRULE_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(leads)}
     result = subprocess.run(
         command, cwd=cwd, env=environment | settings, input=stdin, capture_output=True, text=True
     )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+    assert result.returncode == status, result.stdout + result.stderr
+    return result.stderr if status else result.stdout
 
 
 def install(prefix):

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -151,15 +150,8 @@ def test_the_command_runs_a_model_and_has_the_packages_version(home):
 
 
 def test_the_command_fetches_with_the_python_that_the_user_names(home):
-    command = [
-        "env",
-        "FERRULE_PYTHON=absent-python",
-        home / "venv/bin/ferrule",
-        "inspect",
-        "hf:a/b",
-    ]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert result.returncode == 1 and "absent-python" in result.stderr
+    command = (home / "venv/bin/ferrule", "inspect", "hf:a/b")
+    assert "absent-python" in run(*command, cwd=home, status=1, FERRULE_PYTHON="absent-python")
 
 
 def test_a_program_for_onnxruntime_runs_without_it(home):
