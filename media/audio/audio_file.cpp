@@ -10,8 +10,11 @@
 namespace ferrule::media {
 
 AudioFile::AudioFile(const std::string& path) : path_(path), source_(path) {
-  std::string complaint;
-  codec_ = open_with_sndfile(source_, complaint);
+  std::string complaint = "it has too few whole frames";
+  // libsndfile would open such a file with a decoder that writes its doubts to standard error.
+  if (!begins_with_mpeg_frame(source_)) {
+    codec_ = open_with_sndfile(source_, complaint);
+  }
   if (codec_ == nullptr && may_be_mp3(source_)) {
     codec_ = open_mp3(source_);
   }

@@ -81,6 +81,20 @@ void walk_ogg_pages(const ByteSource& source, int64_t size, FileLayout& layout) 
   layout.is_whole = (flags & kEnds) != 0 && position <= size;
 }
 
+/// Where what follows any ID3 tag begins.
+int64_t end_of_tag(const ByteSource& source) {
+  constexpr int64_t kTagHeading = 10;
+  const std::string tag = source.peek(0, kTagHeading);
+  if (!tag.starts_with("ID3")) {
+    return 0;
+  }
+  int64_t size = 0;
+  for (size_t index = 6; index < tag.size(); ++index) {  // It has seven bits in each byte.
+    size = size << 7 | (tag[index] & 0x7F);
+  }
+  return kTagHeading + size;
+}
+
 }  // namespace
 
 FileLayout read_layout(const ByteSource& source) {
@@ -99,6 +113,12 @@ FileLayout read_layout(const ByteSource& source) {
 bool may_be_mp3(const ByteSource& source) {
   const Container* known = find_container(source);
   return source.size() && (known == kContainers.end() || known->signature == "ID3");
+}
+
+bool begins_with_mpeg_frame(const ByteSource& source) {
+  constexpr size_t kSync = 0xFFE0;
+  const std::string heading = source.peek(end_of_tag(source), 2);
+  return (Fields{heading, true}.number(0, 2) & kSync) == kSync;
 }
 
 std::string conversion_command(const std::string& path) {
@@ -131,15 +151,7 @@ std::string why_unreadable(const ByteSource& source, const std::string& path,
 }
 
 bool has_mp3_frame_count(const ByteSource& source) {
-  constexpr int64_t kTagHeading = 10;
-  int64_t first_frame = 0;
-  if (const std::string tag = source.peek(0, kTagHeading); tag.starts_with("ID3")) {
-    for (size_t index = 6; index < tag.size(); ++index) {  // Its size has seven bits in each byte.
-      first_frame = first_frame << 7 | (tag[index] & 0x7F);
-    }
-    first_frame += kTagHeading;
-  }
-  const std::string frame = source.peek(first_frame, 64);
+  const std::string frame = source.peek(end_of_tag(source), 64);
   return frame.find("Xing") != frame.npos || frame.find("Info") != frame.npos;
 }
 

@@ -25,6 +25,9 @@ FileLayout read_layout(const ByteSource& source);
 /// False if it begins as another kind of file does, which may have MP3 frames among other things.
 bool may_be_mp3(const ByteSource& source);
 
+/// Whether it does so after any tag.
+bool begins_with_mpeg_frame(const ByteSource& source);
+
 /// Whether an MP3 file says how many frames it has. If not, its length is only a guess.
 bool has_mp3_frame_count(const ByteSource& source);
 

@@ -88,6 +88,14 @@ def test_an_mp3_without_its_first_frames_is_read_to_its_end(tmp_path, junk):
     assert seconds_in(tmp_path, junk + data[999:]) == (pytest.approx(10, abs=0.2), False)
 
 
+@pytest.mark.parametrize("tag", [b"", b"ID3\3\0\0\0\0\1\0" + bytes(128)], ids=["bare", "tagged"])
+def test_reading_a_cut_or_joined_mp3_prints_nothing(tmp_path, capfd, tag):
+    data = encoded(babble(4, rate=44100), 44100, "mp3")
+    assert seconds_in(tmp_path, tag + data[: len(data) // 2])[1]
+    assert seconds_in(tmp_path, tag + data + data) == (pytest.approx(8, abs=0.2), False)
+    assert capfd.readouterr() == ("", "")
+
+
 def test_rf64_tells_whether_it_is_whole(tmp_path):
     data = encoded(babble(4), 16000, "rf64", "PCM_16")
     assert seconds_in(tmp_path, data) == (4, False)
