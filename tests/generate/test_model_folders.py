@@ -1,6 +1,7 @@
 """Finding a decoder in a folder: variants, settings, and errors for folders that will not do."""
 
 import json
+import math
 
 import onnx
 import pytest
@@ -89,6 +90,13 @@ def test_settings_come_from_the_models_own_files(tmp_path, style, as_on_windows)
     assert (decoder.begin_token, decoder.end_tokens) == (1, [2])
     assert dict(decoder.search).items() >= own.items()
     assert not any(name.endswith("_id") for name, _ in decoder.search)
+
+
+def test_settings_may_have_the_infinities_that_python_writes(tmp_path):
+    folder = TinyLlama().save(tmp_path)
+    name = 'a "NaN" \\'
+    set_config(model_type=name, time_step_limit=[-math.inf, math.nan, math.inf])(folder)
+    assert Decoder(folder).type == name
 
 
 def test_later_settings_override_earlier_ones(tmp_path):
@@ -184,6 +192,7 @@ def set_config(**changes):
         (lambda folder: (folder / "config.json").unlink(), "neither a config.json nor a genai"),
         (lambda folder: (folder / "config.json").write_text("{"), "config.json: "),
         (set_config(n_positions="many"), "config.json: .*n_positions"),
+        (set_config(n_positions=math.inf), "config.json: .*n_positions"),
         (set_config(is_encoder_decoder=True), "encoder-decoder model, but has no encoder_model"),
         (add_input, 'model.onnx": it has an input "pixels"'),
     ],

@@ -1,5 +1,7 @@
 #include "text/files/spec.h"
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/unicode.h"
@@ -29,12 +31,34 @@ bool find_path(const json& from, const json* target, int depth, std::string& pat
   return false;
 }
 
+/// Puts quotes around the numbers that Python writes and JSON lacks.
+std::string quote_non_finite(std::string_view json_text) {
+  constexpr auto kWords = std::to_array<std::string_view>({"NaN", "Infinity", "-Infinity"});
+  std::string quoted;
+  for (bool in_string = false; !json_text.empty();) {
+    const auto begins = [&](std::string_view word) { return json_text.starts_with(word); };
+    const auto* word = in_string ? kWords.end() : std::ranges::find_if(kWords, begins);
+    const bool is_word = word != kWords.end();
+    const std::string_view piece = is_word ? *word : json_text.substr(0, begins("\\") ? 2 : 1);
+    const std::string_view quote = is_word ? "\"" : "";
+    quoted.append(quote).append(piece).append(quote);
+    in_string ^= piece == "\"";
+    json_text.remove_prefix(piece.size());
+  }
+  return quoted;
+}
+
+json parse_as_python_does(std::string_view json_text) {
+  json standard = json::parse(json_text, nullptr, false);
+  return standard.is_discarded() ? json::parse(quote_non_finite(json_text)) : std::move(standard);
+}
+
 }  // namespace
 
 Spec Spec::parse(std::string_view json_text) {
   std::shared_ptr<const json> root;
   try {
-    root = std::make_shared<json>(json::parse(json_text));
+    root = std::make_shared<json>(parse_as_python_does(json_text));
   } catch (const json::exception& error) {
     const std::string_view what = error.what();
     fail(ErrorCode::kInvalidFile, "not valid JSON: {}",

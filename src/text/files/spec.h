@@ -16,7 +16,8 @@ namespace ferrule {
 /// names the place. A member that is missing reads as null.
 class Spec {
  public:
-  /// The root, which must be an object. A byte order mark is skipped.
+  /// The root, which must be an object. A byte order mark is skipped, and Python's NaN, Infinity
+  /// and -Infinity become strings.
   static Spec parse(std::string_view json);
 
   Spec operator[](std::string_view key) const;
