@@ -5,7 +5,9 @@ import os
 import pty
 import select
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from command import COMMAND, as_json, error_of, ferrule, put, shown
@@ -59,6 +61,12 @@ def test_generate_takes_the_flags_of_a_search(folder):
 )
 def test_generate_refuses_what_it_cannot_do(folder, arguments, status, message):
     assert message in error_of("generate", folder, *arguments, status=status)
+
+
+@pytest.mark.parametrize("contents", [None, b"\xff\xfe\x00"], ids=["absent", "not text"])
+def test_a_prompt_file_that_will_not_do_is_named_once(folder, tmp_path, contents):
+    file = put(tmp_path / "prompt.txt", contents) if contents else tmp_path / "prompt.txt"
+    assert error_of("generate", folder, "-f", file).count("prompt.txt") == 1
 
 
 def test_a_name_that_may_be_the_hubs_is_given_its_prefix(tmp_path):
@@ -117,6 +125,28 @@ def test_a_message_that_is_too_long_is_refused_and_the_chat_goes_on(folder):
     (answer,), notes = chat(folder, "x" * 400 + "\nHi\n", "-n", 4, status=1)
     assert "405 tokens, but the context is 300" in notes
     assert answer["text"] == continuation("u:Hi\na:", 4)
+
+
+def catches(process, number):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("SigCgt:")[2].split()[0], 16) >> (number - 1) & 1
+
+
+def test_a_turn_that_is_stopped_before_its_first_token_is_forgotten(tmp_path):
+    folder = save_speaking(TinyLlama(context=200_000), tmp_path)
+    command = [COMMAND, "chat", folder, "--json", "-n", "4"]
+    (tmp_path / "lines").write_text("x" * 190_000 + "\nHi\n")
+    with (
+        (tmp_path / "lines").open() as lines,
+        subprocess.Popen(command, stdin=lines, stdout=subprocess.PIPE) as process,
+    ):
+        while process.poll() is None and not catches(process, signal.SIGINT):
+            time.sleep(0.005)
+        process.send_signal(signal.SIGINT)
+        stopped, second = map(json.loads, process.stdout)
+    assert (stopped["ending"], stopped["tokens"]) == ("interrupted", [])
+    assert second["text"] == continuation("u:Hi\na:", 4)
+    assert second["prompt_tokens"] <= len("u:Hi\na:")
 
 
 def test_chat_needs_a_template(tmp_path):

@@ -20,10 +20,12 @@ std::string field(int number, const std::string& content) {
 }
 
 /// y = Neg(x), in float32 and any shape. Its source and environment are gone when it returns.
-ferrule::Session negation(const ferrule_env_options& options = {.threads = 1}) {
+ferrule::Session negation(const ferrule_env_options& options = {.threads = 1},
+                          const std::string& node_name = "") {
   const std::string type = field(2, field(1, "\x08\x01"));
-  const std::string graph = field(1, field(1, "x") + field(2, "y") + field(4, "Neg")) +
-                            field(11, field(1, "x") + type) + field(12, field(1, "y") + type);
+  const std::string node = field(1, "x") + field(2, "y") + field(3, node_name) + field(4, "Neg");
+  const std::string graph =
+      field(1, node) + field(11, field(1, "x") + type) + field(12, field(1, "y") + type);
   const std::string model = "\x08\x08" + field(7, graph) + field(8, "\x10\x11");
   return {ferrule::Environment(options),
           ferrule::Source::from_memory(std::as_bytes(std::span(model)))};
@@ -100,6 +102,23 @@ std::vector<float> negate_async(ferrule::Session session, const char* input,
     released.run_async({{input, Value::tensor<float>({2}, {1, -2})}}, callback, {}, &options);
   }
   return promise->get_future().get();
+}
+
+/// A later session's node is likely to lie where an earlier one's did.
+TEST(CppApi, AProfileKeepsApartTheNodesOfSessionsThatHaveGone) {
+  constexpr int kSessions = 50;
+  const ferrule::Profile profile;
+  ferrule::RunOptions options;
+  options.set_profile(&profile);
+  const auto name_of = [](int session) { return "<" + std::to_string(session) + ">"; };
+  for (int session = 0; session < kSessions; ++session) {
+    negation({.threads = 1}, name_of(session))
+        .run({{"x", Value::tensor<float>({1}, {1})}}, {}, &options);
+  }
+  const std::string summary = profile.summary_json();
+  for (int session = 0; session < kSessions; ++session) {
+    EXPECT_NE(summary.find(name_of(session)), std::string::npos) << session;
+  }
 }
 
 TEST(CppApi, AnAsynchronousRunOutlivesItsHandles) {
