@@ -27,7 +27,10 @@ OTHER_PAGES = [ROOT / name for name in ("CONTRIBUTING.md", "bench/README.md", "e
 NOT_RUN = ("make ", "pip ", "optimum-cli ")
 
 # A provider that is left out is only warned of. That is right for one that finds no device here.
-UNKNOWN_PROVIDER = re.compile("did not load|not in available provider names")
+UNKNOWN_PROVIDER = re.compile(".*(?:did not load|not in available provider names)")
+# It is right too for CUDA's, in a build without CUDA's headers: `make test` does not install them.
+CUDA_IS_BUILT = (BUILD / "lib/libferrule_cuda.so").exists()
+NOT_BUILT = set() if CUDA_IS_BUILT else {'ferrule: warning: provider "cuda" did not load'}
 
 PYTHON_START = """
 from pathlib import Path
@@ -140,7 +143,7 @@ def test_the_examples_run(home, page):
             text=True,
         )
         assert result.returncode == 0, code + result.stderr
-        assert not UNKNOWN_PROVIDER.search(result.stderr), code + result.stderr
+        assert set(UNKNOWN_PROVIDER.findall(result.stderr)) <= NOT_BUILT, code + result.stderr
 
 
 @pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=lambda page: str(page.relative_to(ROOT)))

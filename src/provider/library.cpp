@@ -84,7 +84,8 @@ std::string find_provider_library(std::string_view name_or_path) {
     const auto found = std::ranges::find(files, name, &ProviderFile::name);
     if (found == files.end()) {
       fail(ErrorCode::kNotFound,
-           "{}{}{} is not in {}. Give its path, or add its folder to FERRULE_PROVIDER_PATH",
+           "{}{}{} is not in {}. A build leaves out a provider whose dependencies it lacks. If it "
+           "is elsewhere, give its path, or add its folder to FERRULE_PROVIDER_PATH",
            kFilePrefix, name, kFileSuffix, quoted_list(provider_folders()));
     }
     path = found->path;
