@@ -16,6 +16,7 @@ namespace ferrule {
 inline constexpr std::string_view kFoldConstants = "fold_constants";
 inline constexpr std::string_view kInlineBranch = "inline_branch";
 inline constexpr std::string_view kMergeDuplicates = "merge_duplicates";
+inline constexpr std::string_view kZeroDenormalWeights = "zero_denormal_weights";
 
 /// Which rewrites may be made.
 struct RewriteLimits {

@@ -7,6 +7,7 @@
 
 #include "optimize/rewrite.h"
 #include "optimize/widen.h"
+#include "optimize/zero_denormals.h"
 
 namespace ferrule {
 namespace {
@@ -36,7 +37,8 @@ bool dequantizes(const Graph& graph) {
 }  // namespace
 
 std::vector<std::string> rewrite_names() {
-  std::set<std::string_view> names = {kFoldConstants, kInlineBranch, kMergeDuplicates};
+  std::set<std::string_view> names = {kFoldConstants, kInlineBranch, kMergeDuplicates,
+                                      kZeroDenormalWeights};
   for (const Rule& rule : all_rules(true)) {
     names.insert(rule.name);
   }
@@ -63,6 +65,9 @@ void Optimizer::finish_for_host(Graph& graph, Fusions fusions) {
   }
   folder_.allow_dequantizing();
   rewrite_with(graph, level_ == Optimization::kAll, fusions);
+  if (level_ != Optimization::kNone) {
+    zero_denormal_weights(graph, journal_, folder_.team());
+  }
 }
 
 void Optimizer::rewrite_with(Graph& graph, bool may_fuse, Fusions fusions) {
