@@ -27,10 +27,9 @@ OTHER_PAGES = [ROOT / name for name in ("CONTRIBUTING.md", "bench/README.md", "e
 NOT_RUN = ("make ", "pip ", "optimum-cli ")
 
 # A provider that is left out is only warned of. That is right for one that finds no device here.
-UNKNOWN_PROVIDER = re.compile(".*(?:did not load|not in available provider names)")
+UNKNOWN_PROVIDER = re.compile(r"""([^\s"']*)\S? (?:did not load|is not in available provider)""")
 # It is right too for CUDA's, in a build without CUDA's headers: `make test` does not install them.
-CUDA_IS_BUILT = (BUILD / "lib/libferrule_cuda.so").exists()
-NOT_BUILT = set() if CUDA_IS_BUILT else {'ferrule: warning: provider "cuda" did not load'}
+NOT_BUILT = set() if (BUILD / "lib/libferrule_cuda.so").exists() else {"cuda"}
 
 PYTHON_START = """
 from pathlib import Path
